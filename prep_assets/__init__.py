@@ -1,0 +1,1 @@
+"""Turns raw web pages, documents and code into pre-training data."""

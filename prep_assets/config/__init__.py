@@ -1,0 +1,1 @@
+"""The settings of prep.yaml, as frozen and validated models."""

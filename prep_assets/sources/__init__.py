@@ -1,0 +1,1 @@
+"""Finding input files and reading records out of them."""

@@ -1,0 +1,1 @@
+"""Shards, manifests, fingerprints and atomic publishing."""

@@ -1,0 +1,1 @@
+"""What the stages share: text as buffers, characters, units and Markdown structure."""
