@@ -1,0 +1,1 @@
+"""HTML to Markdown: parse (`tree`), cut into `blocks`, choose among them (`page`), write (`markdown`)."""
