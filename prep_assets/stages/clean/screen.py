@@ -1,0 +1,94 @@
+"""One pass over a column that says which cleaning steps each text may need.
+
+A clue is a short sequence of character sets. All clues are matched at once, with one bit of state for
+each set (the Shift-And algorithm), so the pass costs one table look-up a character. A clue may fire
+in vain: the step that it calls decides.
+"""
+
+from functools import cache
+from string import ascii_letters, digits
+
+import numpy as np
+
+from prep_assets.stages.clean import invisible, mojibake
+from prep_assets.stages.clean.layout import SPACES
+from prep_assets.stages.clean.markup import BASE64_LINE
+from prep_assets.stages.clean.style import BULLETS
+from prep_assets.text.buffers import Texts
+from prep_assets.text.characters import decode
+from prep_assets.text.compiled import I64, U8, U64, kernel
+
+LINE_ENDS, MOJIBAKE, INVISIBLE, JOINERS, MARKUP, STYLE, SPACING = (1 << bit for bit in range(7))
+
+BASE64_ALPHABET = ascii_letters + digits + "+/"
+_BASE64_BIT = 63
+# Characters past the Basic Multilingual Plane share two rows of the table, which no valid text uses.
+_ASTRAL, _EMOJI_TAG = 0xD800, 0xD801
+
+
+def clues() -> list[tuple[int, tuple[str, ...]]]:
+    """Texts are matched with two newlines added at either end."""
+    return [
+        (LINE_ENDS, (invisible.LINE_ENDS,)),
+        *((MOJIBAKE, clue) for clue in mojibake.clues()),
+        (INVISIBLE, (invisible.LITTER,)),
+        (JOINERS, (invisible.JOINERS + chr(_EMOJI_TAG),)),
+        (MARKUP, ("<", ascii_letters + "/!")),
+        (MARKUP, ("&", ascii_letters + "#", ascii_letters + digits)),
+        (MARKUP, tuple("e64,")),
+        (STYLE, ("\n \t", BULLETS, SPACES)),
+        (STYLE, ("\n", "=-~", "=-~", "=-~")),
+        (STYLE, ("#", "\n")),
+        (SPACING, (SPACES.replace(" ", "").replace("\u3000", ""),)),
+        (SPACING, (SPACES, SPACES + "\n")),
+        (SPACING, ("\n", SPACES)),
+        (SPACING, ("\n", "\n", "\n")),
+    ]
+
+
+def screen(texts: Texts) -> U8:
+    """The flags of each text."""
+    table, first_bits, last_bits = _automaton()
+    reached = _scan(texts.data, texts.offsets, table, first_bits, BASE64_LINE)
+    flags = np.zeros(reached.size, np.uint8)
+    for flag, bits in last_bits.items():
+        flags[reached & np.uint64(bits) != 0] |= flag
+    return flags
+
+
+@cache
+def _automaton() -> tuple[U64, np.uint64, dict[int, int]]:
+    table = np.zeros(0x10000, np.uint64)
+    table[list(BASE64_ALPHABET.encode())] = 1 << _BASE64_BIT
+    bit, first_bits, last_bits = 0, 0, {MARKUP: 1 << _BASE64_BIT}
+    for flag, clue in clues():
+        first_bits |= 1 << bit
+        for characters in clue:
+            table[[ord(character) for character in characters]] |= np.uint64(1 << bit)
+            bit += 1
+        last_bits[flag] = last_bits.get(flag, 0) | 1 << (bit - 1)
+    return table, np.uint64(first_bits), last_bits
+
+
+@kernel
+def _scan(data: U8, offsets: I64, table: U64, first_bits: np.uint64, long_run: int) -> U64:
+    reached = np.empty(offsets.size - 1, np.uint64)
+    one, newline = np.uint64(1), table[0x0A]
+    for text in range(reached.size):
+        state = (((first_bits & newline) << one) | first_bits) & newline
+        seen, run, longest = state, 0, 0
+        at, end = offsets[text], offsets[text + 1]
+        while at < end:
+            point, at = decode(data, at)
+            if point > 0xFFFF:
+                point = _EMOJI_TAG if 0xE0000 <= point <= 0xE007F else _ASTRAL
+            row = table[np.uint64(point)]
+            state = ((state << one) | first_bits) & row
+            seen |= state
+            run = (run + 1) & (np.int64(row) >> _BASE64_BIT)
+            longest = max(longest, run)
+        for _ in range(2):
+            state = ((state << one) | first_bits) & newline
+            seen |= state
+        reached[text] = seen | (np.uint64(longest >= long_run) << np.uint64(_BASE64_BIT))
+    return reached
