@@ -1,0 +1,1 @@
+"""Measuring the quality of texts, and apart from that, judging the measurements."""

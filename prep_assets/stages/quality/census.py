@@ -1,0 +1,113 @@
+"""How many characters of each sort a text's prose has, and how many telling pairs of neighbours.
+
+The symbol, garbling, letter order and script scores are all ratios of these counts.
+"""
+
+import unicodedata
+from functools import cache
+
+import numpy as np
+
+from prep_assets.stages.quality.prose import BLANKED
+from prep_assets.text import characters
+from prep_assets.text.buffers import Texts
+from prep_assets.text.characters import character_tables, class_of, decode
+from prep_assets.text.compiled import I32, I64, U8, Bools, kernel
+
+# Sorts of character. The letters come first. VOWEL, CONSONANT and CAPITAL are ASCII.
+VOWEL, CONSONANT, CAPITAL, ACCENTED, ACCENTED_CAPITAL, OTHER_LETTER, OTHER_CAPITAL, UNSPACED = range(8)
+HANGUL, KANA, SIMPLIFIED, TRADITIONAL, COMMON_HAN, RARE_HAN = range(8, 14)
+DIGIT, BROKEN, PUNCTUATION, SYMBOL, LATIN1_SYMBOL, SPACE, SPARED = range(14, 21)
+# Pairs of neighbours, then the letters that lengthen a run of one letter.
+VOWEL_VOWEL, VOWEL_CONSONANT, CONSONANT_VOWEL, CONSONANT_CONSONANT = range(21, 25)
+WORD_START, STRAY_PUNCTUATION, MOJIBAKE_PAIR, CASE_FLIP, PLAIN_PAIR, RUN_LETTER = range(25, 31)
+
+LETTERS = slice(VOWEL, DIGIT)
+LATIN = slice(VOWEL, OTHER_LETTER)
+HAN = slice(SIMPLIFIED, DIGIT)
+VISIBLE = slice(VOWEL, SPACE)
+
+_LONGEST_NATURAL_RUN = 4  # "哈哈哈哈", "soooo"
+
+
+def take_census(texts: Texts) -> I32:
+    """A row for each text, indexed by the constants above. A run of one symbol counts once."""
+    return _count(texts.data, texts.offsets, sort_table(), pair_table(), character_tables().classes)
+
+
+def _han_of(encoding: str, leads: range) -> Bools:
+    """The characters in some rows of a national standard."""
+    trails = (*range(0x40, 0x7F), *range(0xA1, 0xFF))
+    pairs = b"".join(bytes((lead, trail, 0x0A)) for lead in leads for trail in trails)
+    found = np.zeros(0x10000, np.bool_)
+    found[np.frombuffer(pairs.decode(encoding, "ignore").encode("utf-16-le"), np.uint16)] = True
+    found[:0x4E00] = found[0xA000:] = False
+    return found
+
+
+@cache
+def sort_table() -> U8:
+    classes = character_tables().classes
+    by_class = [OTHER_LETTER, DIGIT, UNSPACED, SPACE, SPACE, PUNCTUATION, SYMBOL, SPACE]
+    sorts = np.array(by_class, np.uint8)[classes]
+    for point in (*range(0x80, 0x590), *range(0x1E00, 0x1F00)):
+        if sorts[point] == OTHER_LETTER:
+            latin = unicodedata.name(chr(point), "").startswith("LATIN")
+            sorts[point] = (ACCENTED if latin else OTHER_LETTER) + chr(point).isupper()
+    sorts[0x3041:0x30FB] = sorts[0x30FC:0x3100] = sorts[0xFF66:0xFFA0] = KANA
+    sorts[0xAC00:0xD7A4] = sorts[0x3131:0x318F] = HANGUL
+    # The first level of each standard holds the everyday characters of its script.
+    simplified, traditional = _han_of("gb2312", range(0xB0, 0xD8)), _han_of("big5", range(0xA4, 0xC7))
+    sorts[0x3400:0x4DC0] = sorts[0x4E00:0xA000] = sorts[0xF900:0xFB00] = RARE_HAN
+    sorts[simplified | traditional | _han_of("euc_jp", range(0xB0, 0xD0))] = COMMON_HAN
+    sorts[simplified & ~traditional] = SIMPLIFIED
+    sorts[traditional & ~_han_of("gb2312", range(0xB0, 0xF8))] = TRADITIONAL
+    sorts[:0x09] = sorts[0x0E:0x20] = sorts[0x7F:0xA0] = sorts[0xE000:0xF900] = sorts[0xFFFD:] = BROKEN
+    for sort, members in (
+        (CONSONANT, "bcdfghjklmnpqrstvwxz"),
+        (VOWEL, "aeiouy"),
+        (CAPITAL, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"),
+        (SYMBOL, "#%&*/@[\\]_{}•＃＊／＿※"),
+        (
+            LATIN1_SYMBOL,
+            "¡¢£¤¥¦§¨©ª¬¯°±²³´µ¶¸¹º¼½¾¿€‚ƒ†‡ˆ‰‹˜™",
+        ),  # UTF-8's trailing bytes, read as Windows-1252
+        (SPARED, chr(BLANKED)),
+    ):
+        sorts[[ord(member) for member in members]] = sort
+    return sorts
+
+
+@cache
+def pair_table() -> U8:
+    pairs = np.full((SPARED + 1, 32), PLAIN_PAIR, np.uint8)
+    pairs[UNSPACED:, :UNSPACED] = WORD_START
+    pairs[:2, :2] = [[VOWEL_VOWEL, VOWEL_CONSONANT], [CONSONANT_VOWEL, CONSONANT_CONSONANT]]
+    pairs[PUNCTUATION:SPARED, PUNCTUATION] = STRAY_PUNCTUATION
+    pairs[[ACCENTED, ACCENTED_CAPITAL], LATIN1_SYMBOL] = MOJIBAKE_PAIR
+    pairs[np.ix_([ACCENTED, OTHER_LETTER], [ACCENTED_CAPITAL, OTHER_CAPITAL])] = CASE_FLIP
+    return pairs
+
+
+@kernel
+def _count(data: U8, offsets: I64, sorts: U8, pairs: U8, classes: U8) -> I32:
+    census = np.zeros((offsets.size - 1, RUN_LETTER + 1), np.int32)
+    for text in range(offsets.size - 1):
+        counts, at, end = census[text], offsets[text], offsets[text + 1]
+        before, last_visible, run = SPACE, -1, 0
+        while at < end:
+            point, at = decode(data, at)
+            if point < 0x10000:
+                sort = np.int64(sorts[np.uint64(point)])
+            else:
+                sort = RARE_HAN if class_of(point, classes) == characters.IDEOGRAPH else SYMBOL
+            if point == last_visible and sort >= PUNCTUATION:
+                continue
+            run = run + 1 if point == last_visible else (run if sort >= SPACE else 1)
+            if run > _LONGEST_NATURAL_RUN and sort < DIGIT:
+                counts[RUN_LETTER] += 1
+            last_visible = last_visible if sort >= SPACE else point
+            counts[np.uint64(sort)] += 1
+            counts[np.uint64(pairs[np.uint64(before), np.uint64(sort)])] += 1
+            before = sort
+    return census

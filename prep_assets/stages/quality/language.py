@@ -1,0 +1,136 @@
+"""The language of each text: by its script where that settles it, else by CLD2, else by langdetect.
+
+Script comes first because it is free, and because the detectors go wrong just there: langdetect calls much
+Traditional Chinese Korean, and both call Chinese about software English.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from prep_assets.config.rules import LANGUAGES
+from prep_assets.stages.quality import census as sorts
+from prep_assets.text.buffers import Texts
+from prep_assets.text.compiled import I32, U8
+
+if TYPE_CHECKING:
+    from langdetect import DetectorFactory
+
+Detector = Literal["auto", "langdetect"]
+UNKNOWN = "unknown"
+
+_WINDOWS, _WINDOW_BYTES = 4, 200
+_FEWEST_LETTERS = 6
+_FEWEST_FOR_SECOND_OPINION = 30  # langdetect costs milliseconds, and guesses wildly on a few words
+_OLD_CODES = {"iw": "he", "jw": "jv"}
+_CJK = ("zh", "ja", "ko")
+# Controls and non-characters make CLD2 raise. Han, kana and Hangul have had their turn by then.
+_UNWANTED = "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u3040-\u9fff\uac00-\ud7af\ufdd0-\ufdef\ufffe\uffff\U0001f000-\U0010ffff]+"
+_LANGDETECT_SCRIPTS = {
+    "ARABIC": "ar fa ur",
+    "BENGALI": "bn",
+    "CYRILLIC": "bg mk ru uk",
+    "DEVANAGARI": "hi mr ne",
+    "GREEK": "el",
+    "GUJARATI": "gu",
+    "GURMUKHI": "pa",
+    "HEBREW": "he",
+    "KANNADA": "kn",
+    "LATIN": "af ca cs cy da de en es et fi fr hr hu id it lt lv nl no pl pt ro sk sl so sq sv sw tl tr vi",
+    "MALAYALAM": "ml",
+    "TAMIL": "ta",
+    "TELUGU": "te",
+    "THAI": "th",
+}
+
+
+def detector_in_use(detector: Detector) -> Literal["cld2", "langdetect"]:
+    """What `auto` comes to on this machine. It changes the scores, so it belongs in their fingerprint."""
+    return "cld2" if detector == "auto" and find_spec("pycld2") else "langdetect"
+
+
+def detect_languages(texts: Texts, census: I32, detector: Detector) -> list[str]:
+    han, kana, hangul = census[:, sorts.HAN].sum(1), census[:, sorts.KANA], census[:, sorts.HANGUL]
+    words = census[:, sorts.WORD_START] + census[:, sorts.UNSPACED] / 4
+    letters = census[:, sorts.LETTERS].sum(1)
+    # A word weighs about two ideographs. The bar is lower than that, since Chinese quotes English freely.
+    is_cjk = han + kana + hangul > 0.6 * words
+    by_script = np.select(
+        [is_cjk & (hangul * 2 > han + kana), is_cjk & (kana * 6 > han), is_cjk], ["ko", "ja", "zh"], UNKNOWN
+    )
+    languages: list[str] = by_script.tolist()
+    detect = _by_cld2 if detector_in_use(detector) == "cld2" else _by_langdetect
+    unwanted = re.compile(_UNWANTED)
+    for row in np.flatnonzero(~is_cjk & (letters >= _FEWEST_LETTERS)).tolist():
+        sample = _spread_sample(texts.data[texts.offsets[row] : texts.offsets[row + 1]], census[row])
+        languages[row] = detect(unwanted.sub(" ", sample))
+    return languages
+
+
+def detect_scripts(census: I32, languages: list[str]) -> list[str | None]:
+    """For Chinese, the script with more characters of its own; None where nothing tells them apart."""
+    lead = (census[:, sorts.SIMPLIFIED] - census[:, sorts.TRADITIONAL]).tolist()
+    return [
+        None if language != "zh" or not ahead else "Hans" if ahead > 0 else "Hant"
+        for language, ahead in zip(languages, lead, strict=True)
+    ]
+
+
+def _spread_sample(data: U8, counts: I32) -> str:
+    text = data.tobytes()
+    if counts[sorts.SPARED] + counts[sorts.SPACE] > counts[sorts.VISIBLE].sum() // 2:
+        text = re.sub(rb"\s+", b" ", text)  # or the windows could fall on nothing
+    if len(text) > _WINDOWS * _WINDOW_BYTES:
+        middles = (len(text) * (2 * window + 1) // (2 * _WINDOWS) for window in range(_WINDOWS))
+        text = b" ".join(text[at - _WINDOW_BYTES // 2 : at + _WINDOW_BYTES // 2] for at in middles)
+    return text.decode(errors="ignore")
+
+
+def _by_cld2(sample: str) -> str:
+    import pycld2
+
+    is_sure, _, found = pycld2.detect(sample, isPlainText=True)
+    code = _OLD_CODES.get(found[0][1], found[0][1])
+    if is_sure and code in LANGUAGES and code not in _CJK:
+        return str(code)
+    if len(sample) >= _FEWEST_FOR_SECOND_OPINION and (second := _by_langdetect(sample)) != UNKNOWN:
+        return second
+    code = pycld2.detect(sample, isPlainText=True, bestEffort=True)[2][0][1]
+    code = _OLD_CODES.get(code, code)
+    return str(code) if code in LANGUAGES and code not in _CJK else UNKNOWN
+
+
+@cache
+def _langdetect_factory() -> "DetectorFactory":
+    from importlib.resources import files
+
+    from langdetect import DetectorFactory
+
+    factory = DetectorFactory()
+    factory.set_seed(0)
+    # Its own loader takes the profiles in directory order, which differs between machines.
+    profiles = sorted((files("langdetect") / "profiles").iterdir(), key=lambda profile: profile.name)
+    factory.load_json_profile([profile.read_text("utf-8") for profile in profiles])
+    return factory
+
+
+def _by_langdetect(sample: str) -> str:
+    from langdetect import LangDetectException
+
+    scripts = Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in sample if letter.isalpha())
+    candidates = _LANGDETECT_SCRIPTS.get(max(scripts, key=scripts.__getitem__, default=""), "").split()
+    if len(candidates) < 2:
+        return candidates[0] if candidates else UNKNOWN
+    detector = _langdetect_factory().create()
+    detector.set_prior_map(dict.fromkeys(candidates, 1.0))
+    detector.append(sample)
+    try:
+        best = detector.get_probabilities()
+    except LangDetectException:  # no letters that it knows
+        return UNKNOWN
+    return str(best[0].lang) if best and best[0].prob > 0.5 else UNKNOWN

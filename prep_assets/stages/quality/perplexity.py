@@ -1,0 +1,172 @@
+"""Perplexity under a trigram model for each language: the user's own, or else the shipped one.
+
+A language has two models, each trained on one half of the reference texts. Texts of the first half are
+scored by the second model and all others by the first, so none is scored by a model that saw it.
+A model is one hash table of 32-bit entries: 16 bits to check the n-gram, 8 for its cost, 8 for its back-off.
+"""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from prep_assets.stages.quality.prose import find_prose
+from prep_assets.stages.quality.tokens import BREAK, Tokens, fold_keys, sample_tokens
+from prep_assets.text.buffers import Texts
+from prep_assets.text.compiled import F64, I64, U32, U64, Bools, inlined, kernel
+from prep_assets.text.markdown import split_lines
+from prep_assets.text.units import split_units
+
+Models = Mapping[str, NDArray[Any]]
+
+ORDER = 3
+STEPS_PER_NAT = 14  # costs are stored in these steps
+UNKNOWN_COST = 14 * STEPS_PER_NAT  # about one in a million
+MULTIPLIER = 0x9E3779B97F4A7C15
+_DISCOUNT = 0.8
+_FEWEST_TOKENS = 2000  # in each half; fewer would make a model that knows next to nothing
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def shipped_models() -> Models:
+    with (files(__package__) / "models.npz").open("rb") as file:
+        return dict(np.load(file))
+
+
+def train_models(
+    column: pa.Array, languages: Sequence[str], most_ngrams: int = 2_000_000
+) -> dict[str, NDArray[Any]]:
+    """Arrays for `measure(models=...)`, whatever the order of the texts."""
+    texts = Texts.of(column)
+    units = split_units(texts)
+    prose, keys, codes = find_prose(texts, split_lines(texts), units), fold_keys(units), np.array(languages)
+    models: dict[str, NDArray[Any]] = {}
+    for language in sorted(set(languages) - {"code", "unknown"}):
+        rows = np.flatnonzero(codes == language)
+        first = in_first_half(keys[rows], np.diff(prose.units.bounds)[rows])
+        halves = [sample_tokens(prose, rows[half], prose.units.hashes.size).ids for half in (first, ~first)]
+        if min(half.size for half in halves) < _FEWEST_TOKENS:
+            log.warning(
+                "No perplexity model for %r: it takes two reference texts or more, of some pages", language
+            )
+            continue
+        models[f"{language}.first_half"] = np.unique(keys[rows[first]])
+        for number, half in enumerate(halves):
+            models[f"{language}.ngrams{number}"] = estimate(half, most_ngrams)
+    return models
+
+
+def in_first_half(keys: U32, sizes: I64) -> Bools:
+    """Split texts into two halves of like size. Texts that share a key, as near copies do, stay together."""
+    _, groups = np.unique(keys, return_inverse=True)
+    totals = np.bincount(groups, sizes)
+    first, lead = np.zeros(totals.size, np.bool_), 0.0
+    for group in np.argsort(-totals, kind="stable"):
+        first[group] = lead <= 0
+        lead += totals[group] if first[group] else -totals[group]
+    return first[groups]
+
+
+def estimate(ids: U32, most_ngrams: int) -> U32:
+    """Interpolated absolute discounting. The mass of n-grams too rare to keep goes to the order below."""
+    keys, valid = np.zeros(ids.size, np.uint64), np.ones(ids.size, np.bool_)
+    orders = []
+    for _ in range(ORDER):  # each position's key is that of the n-gram ending there
+        keys = (np.roll(keys, 1) + ids) * np.uint64(MULTIPLIER)
+        valid = np.roll(valid, 1) & (ids != BREAK)
+        distinct, counts = np.unique(keys[valid], return_counts=True)
+        repeated = counts > 1
+        orders.append((keys, valid, distinct[repeated], counts[repeated]))
+    ranked = np.sort(np.concatenate([counts for *_, counts in orders]))
+    too_rare = ranked[-most_ngrams - 1] if ranked.size > most_ngrams else 1
+
+    all_keys, costs, backoffs = [], [], []
+    below = np.zeros(0)
+    for order, (keys, valid, distinct, counts) in enumerate(orders):
+        distinct, counts = distinct[counts > too_rare], counts[counts > too_rare]
+        if order == 0:
+            chances = counts / valid.sum()
+        else:
+            shorter = all_keys[-1]
+            ends = _an_end_of(distinct, keys, valid)
+            shorter_keys = orders[order - 1][0]
+            context, suffix = (np.searchsorted(shorter, shorter_keys[at]) for at in (ends - 1, ends))
+            own = (counts - _DISCOUNT) / below_counts[context]  # noqa: F821
+            left_over = 1 - np.bincount(context, own, shorter.size)
+            chances = own + left_over[context] * below[suffix]
+            backoffs.append(left_over)
+        all_keys.append(distinct)
+        costs.append(chances)
+        below, below_counts = chances, counts  # noqa: F841
+    backoffs.append(np.ones(below.size))
+    cost, backoff = (
+        np.clip(np.rint(-np.log(np.concatenate(shares)) * STEPS_PER_NAT), 0, 255).astype(np.uint32)
+        for shares in (costs, backoffs)
+    )
+    return _fill_table(np.concatenate(all_keys), cost << 8 | backoff)
+
+
+def _an_end_of(wanted: U64, keys: U64, valid: Bools) -> I64:
+    import pyarrow.compute as pc
+
+    return np.asarray(pc.index_in(pa.array(wanted), pa.array(keys, mask=~valid)), np.int64)
+
+
+@inlined
+def _find(table: U32, key: np.uint64) -> np.uint64:
+    """The slot that holds this key, or the empty one where it would go."""
+    slot = (key >> np.uint64(32)) * np.uint64(table.size) >> np.uint64(32)
+    while table[slot] and table[slot] >> 16 != _check(key):
+        slot = slot + np.uint64(1) if slot + np.uint64(1) < table.size else np.uint64(0)
+    return slot
+
+
+@inlined
+def _check(key: np.uint64) -> int:
+    return int(np.int64(key >> np.uint64(16) & np.uint64(0xFFFF)) | 1)
+
+
+@kernel
+def _fill_table(keys: U64, values: U32) -> U32:
+    table = np.zeros(3 * keys.size + 1, np.uint32)
+    for index in range(keys.size):
+        slot = _find(table, keys[index])
+        if not table[slot]:
+            table[slot] = _check(keys[index]) << 16 | values[index]
+    return table
+
+
+def perplexities(tokens: Tokens, keys: U32, language: str, models: Models) -> F64:
+    seen = np.isin(keys, models[f"{language}.first_half"])
+    return np.exp(_mean_costs(*tokens, seen, models[f"{language}.ngrams0"], models[f"{language}.ngrams1"]))
+
+
+@kernel
+def _mean_costs(ids: U32, bounds: I64, seen: Bools, first: U32, second: U32) -> F64:
+    means = np.empty(bounds.size - 1, np.float64)
+    keys, backoffs = np.zeros(ORDER, np.uint64), np.zeros(ORDER, np.int64)
+    for text in range(bounds.size - 1):
+        table = second if seen[text] else first
+        total = count = known = 0  # `known` n-grams, one of each length, end at the token before
+        for at in range(bounds[text], bounds[text + 1]):
+            if ids[at] == BREAK:
+                known = 0
+                continue
+            cost, found, context, context_backoff = UNKNOWN_COST, 0, np.uint64(0), 0
+            for order in range(min(known + 1, ORDER)):
+                key = (context + np.uint64(ids[at])) * np.uint64(MULTIPLIER)
+                entry = np.int64(table[_find(table, key)]) if found == order else 0
+                cost = entry >> 8 & 0xFF if entry else cost + context_backoff
+                found += entry != 0
+                context, context_backoff = keys[order], backoffs[order]
+                keys[order], backoffs[order] = key, entry & 0xFF
+            total, count, known = total + cost, count + 1, found
+        means[text] = total / (count * STEPS_PER_NAT)
+    return means

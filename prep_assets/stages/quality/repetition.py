@@ -1,0 +1,117 @@
+"""How much of a text repeats itself.
+
+Every measure looks back a fixed distance, or needs a very long match, so a book scores like a chapter.
+Recent positions are kept in a table with one slot for each hash value; a collision loses a match.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prep_assets.text.compiled import F64, I64, U8, U32, inlined, kernel
+from prep_assets.text.units import HAS_DIGIT, IS_IDEOGRAPH, STARTS_LINE, Units
+
+NGRAM, NGRAM_REACH = 10, 1000
+PASSAGE, PASSAGE_STRIDE = 50, 16
+LINE_REACH = 1000
+KEYWORD_TIMES, KEYWORD_REACH = 3, 100
+
+_MULTIPLIER = 0x9E3779B97F4A7C15
+_SLOT_BITS = 14
+
+
+class Repeats(NamedTuple):
+    """For each text, the number of units that repeat in each way."""
+
+    lines: I64
+    ngrams: I64
+    passages: F64
+    keywords: I64
+
+
+def count_repeats(units: Units, is_function_word: U8) -> Repeats:
+    hashes, _, flags, bounds = units
+    return Repeats(
+        _repeated_lines(hashes, flags, bounds),
+        _repeated_ngrams(hashes, bounds, NGRAM, NGRAM_REACH, 1, _SLOT_BITS),
+        _repeated_ngrams(hashes, bounds, PASSAGE, hashes.size, PASSAGE_STRIDE, 17).astype(np.float64),
+        _keywords(hashes, flags, is_function_word, bounds),
+    )
+
+
+@inlined
+def _slot(key: np.uint64, bits: int) -> np.uint64:
+    return key * np.uint64(_MULTIPLIER) >> np.uint64(64 - bits)
+
+
+@kernel
+def _repeated_lines(hashes: U32, flags: U8, bounds: I64) -> I64:
+    repeated = np.zeros(bounds.size - 1, np.int64)
+    keys, ends = np.zeros(1 << _SLOT_BITS, np.uint64), np.zeros(1 << _SLOT_BITS, np.int64)
+    for text in range(bounds.size - 1):
+        first, last = bounds[text], bounds[text + 1]
+        start, key = first, np.uint64(0)
+        for unit in range(first, last):
+            key = key * np.uint64(_MULTIPLIER) + np.uint64(hashes[np.uint64(unit)])
+            if unit + 1 == last or flags[np.uint64(unit + 1)] & STARTS_LINE:
+                slot = _slot(key, _SLOT_BITS)
+                if keys[slot] == key and ends[slot] > max(first, start - LINE_REACH):
+                    repeated[text] += unit + 1 - start
+                keys[slot], ends[slot] = key, unit + 1
+                start, key = unit + 1, np.uint64(0)
+    return repeated
+
+
+@kernel
+def _repeated_ngrams(hashes: U32, bounds: I64, length: int, reach: int, stride: int, bits: int) -> I64:
+    """Units covered by an n-gram that also ended at most `reach` units before.
+
+    Only one n-gram in `stride`, chosen by its hash, is looked up, so that a far reach fits in the table.
+    """
+    repeated = np.zeros(bounds.size - 1, np.int64)
+    keys, ends = np.zeros(1 << bits, np.uint32), np.zeros(1 << bits, np.uint32)
+    oldest_weight = np.uint64(1)
+    for _ in range(length):
+        oldest_weight *= np.uint64(_MULTIPLIER)
+    for text in range(bounds.size - 1):
+        first, key = bounds[text], np.uint64(0)
+        covered, count = first, 0
+        for unit in range(first, bounds[text + 1]):
+            key = key * np.uint64(_MULTIPLIER) + np.uint64(hashes[np.uint64(unit)])
+            if unit - first >= length:
+                key -= oldest_weight * np.uint64(hashes[np.uint64(unit - length)])
+            if key >> np.uint64(32) & np.uint64(stride - 1) or unit - first < length - 1:
+                continue
+            slot, check = _slot(key, bits), np.uint32(key)
+            if keys[slot] == check and ends[slot] > max(first, unit - reach):
+                count += min(length, unit + 1 - covered)
+                covered = unit + 1
+            keys[slot], ends[slot] = check, unit + 1
+        repeated[text] = count
+    return repeated
+
+
+@kernel
+def _keywords(hashes: U32, flags: U8, is_function_word: U8, bounds: I64) -> I64:
+    """Units in a keyword that came KEYWORD_TIMES times within reach: a word, or two ideographs in a row."""
+    stuffed = np.zeros(bounds.size - 1, np.int64)
+    keys = np.zeros(1 << 12, np.uint64)
+    recent = np.zeros((1 << 12, KEYWORD_TIMES), np.int64)
+    for text in range(bounds.size - 1):
+        first = bounds[text]
+        covered, count = first, 0
+        for unit in range(first + 1, bounds[text + 1]):
+            at = np.uint64(unit)
+            width = 2 if flags[at] & IS_IDEOGRAPH else 1
+            key = np.uint64(hashes[at]) | np.uint64(hashes[at - np.uint64(1)] * (width - 1)) << np.uint64(32)
+            slot = _slot(key, 12)
+            same = keys[slot] == key
+            if recent[slot, 0] * same > max(first, unit - KEYWORD_REACH):  # noqa: SIM102
+                if not is_function_word[at] and not flags[at] & HAS_DIGIT:
+                    count += min(width, unit + 1 - covered)
+                    covered = unit + 1
+            for time in range(KEYWORD_TIMES - 1):
+                recent[slot, time] = recent[slot, time + 1] * same
+            keys[slot], recent[slot, KEYWORD_TIMES - 1] = key, unit + 1
+        stuffed[text] = count
+    return stuffed

@@ -1,0 +1,113 @@
+"""Whether prose is made of sentences, or of the short items of a menu or a keyword list."""
+
+from functools import cache
+
+import numpy as np
+
+from prep_assets.stages.quality.prose import Prose
+from prep_assets.text.buffers import Texts
+from prep_assets.text.characters import decode
+from prep_assets.text.compiled import I64, U8, U32, kernel
+from prep_assets.text.units import (
+    AFTER_PUNCTUATION,
+    AFTER_SPACE,
+    AFTER_SYMBOL,
+    IS_IDEOGRAPH,
+    STARTS_LINE,
+    Units,
+    split_units,
+)
+
+GRAMMATICAL, SPOKEN = 1, 2
+_GRAMMATICAL_WORDS = """
+    the a an of to in on at by for from with as and or but if that this it its is are was were be been has have
+    had not no do can will would he she they his her their we there which who what when so than
+"""
+# A short line with one of these is chat or verse. Menus do not talk like this.
+_SPOKEN_WORDS = (
+    "i you me ok okay yes yeah lol hi hey oh thanks 我 你 您 吗 嗎 呢 吧 啊 呀 哦 嗯 哈 啦 嘛 么 麼"
+)
+
+STOP, COMMA, SEPARATOR = 1, 2, 4
+_MARKS = {
+    STOP: ".!?。！？…．｡؟۔।॥։።။។",
+    COMMA: ",，;；،",
+    SEPARATOR: "|｜/／\\>»›→·•●■◆★☆、丨│┃\t#[]【】",
+}
+LONGEST_ITEM = 10  # in ideographs; a word counts as two
+MOST_CLAUSES = 10  # more short items than this before a full stop are a list with a full stop
+
+_WORD_SLOTS = 1 << 16
+
+
+@cache
+def _word_table() -> tuple[U32, U8]:
+    keys, roles = np.zeros(_WORD_SLOTS, np.uint32), np.zeros(_WORD_SLOTS, np.uint8)
+    for role, words in ((GRAMMATICAL, _GRAMMATICAL_WORDS), (SPOKEN, _SPOKEN_WORDS)):
+        hashes = split_units(Texts.of([words])).hashes
+        keys[hashes % _WORD_SLOTS], roles[hashes % _WORD_SLOTS] = hashes, role
+    return keys, roles
+
+
+@cache
+def mark_table() -> U8:
+    marks = np.zeros(0x10000, np.uint8)
+    for mark, members in _MARKS.items():
+        marks[[ord(member) for member in members]] = mark
+    return marks
+
+
+def word_roles(units: Units) -> U8:
+    """GRAMMATICAL, SPOKEN or 0 for each unit."""
+    keys, roles = _word_table()
+    slots = units.hashes.astype(np.uint16)
+    found: U8 = roles.take(slots) * (keys.take(slots) == units.hashes)
+    return found
+
+
+def count_sentence_units(prose: Prose, roles: U8) -> tuple[I64, I64]:
+    """For each text, its units in list items, and its function words."""
+    _, starts, flags, bounds = prose.units
+    return _count(*prose.texts, starts, flags, bounds, roles, mark_table())
+
+
+@kernel
+def _count(
+    data: U8, offsets: I64, starts: U32, flags: U8, bounds: I64, roles: U8, marks: U8
+) -> tuple[I64, I64]:
+    listed, function_words = np.zeros(bounds.size - 1, np.int64), np.zeros(bounds.size - 1, np.int64)
+    for text in range(bounds.size - 1):
+        last = bounds[text + 1] - 1
+        units = size = size_before = spoken = short_items = short_units = functions = 0
+        for unit in range(bounds[text], last + 1):
+            own, role = flags[np.uint64(unit)], roles[np.uint64(unit)]
+            following = flags[np.uint64(unit + 1)] if unit < last else STARTS_LINE
+            units += 1
+            size += 1 if own & IS_IDEOGRAPH else 2
+            spoken |= role & SPOKEN
+            functions += role != 0
+            parted = (own & following & IS_IDEOGRAPH != 0) & (following & AFTER_SPACE != 0)
+            if not (parted | (following & (STARTS_LINE | AFTER_PUNCTUATION | AFTER_SYMBOL) != 0)):
+                continue
+            at, end = np.int64(starts[unit]), np.int64(starts[unit + 1]) if unit < last else offsets[text + 1]
+            gap = 0
+            while at < end and data[at] != 0x0A:
+                point, at = decode(data, at)
+                gap |= marks[min(point, 0xFFFF)]
+            if not following & (STARTS_LINE | AFTER_SPACE | IS_IDEOGRAPH) and not own & IS_IDEOGRAPH:
+                gap &= ~STOP  # "3.5", "example.org"
+            spaced_symbol = following & AFTER_SPACE and following & AFTER_SYMBOL
+            if not (gap or parted or spaced_symbol or following & STARTS_LINE):
+                continue
+            verse = size == size_before == units and (size == 5 or size == 7)
+            if size <= LONGEST_ITEM and not spoken and not verse:
+                short_items += 1
+                short_units += units
+            size_before = size
+            units = size = spoken = 0
+            if gap & STOP or unit == last or (following & STARTS_LINE and not gap & COMMA):
+                if not gap & STOP or short_items > MOST_CLAUSES:
+                    listed[text] += short_units
+                short_items = short_units = 0
+        function_words[text] = functions
+    return listed, function_words

@@ -1,0 +1,90 @@
+"""What the n-gram models read: a text's units and punctuation, and the key that assigns it to a fold."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prep_assets.stages.quality.prose import BLANKED, Prose
+from prep_assets.text.characters import PUNCTUATION, character_tables, class_of, decode
+from prep_assets.text.compiled import I64, U8, U16, U32, kernel
+from prep_assets.text.units import AFTER_PUNCTUATION, HAS_DIGIT, STARTS_LINE, Units
+
+BREAK, NUMBER = 0, 1  # no n-gram spans a break; punctuation is its own code point
+WINDOW = 64
+_MOST_MARKS = 3
+
+
+class Tokens(NamedTuple):
+    """The tokens of text `i` are `ids[bounds[i] : bounds[i + 1]]`, and end with a BREAK."""
+
+    ids: U32
+    bounds: I64
+
+
+def sample_tokens(prose: Prose, rows: I64, most_units: int) -> Tokens:
+    """The tokens of the texts in `rows`. A longer text gives evenly spread windows, `most_units` in all."""
+    return Tokens(*_sample(*prose.texts, *prose.units, rows, most_units, *character_tables()))
+
+
+@kernel
+def _sample(
+    data: U8,
+    offsets: I64,
+    hashes: U32,
+    starts: U32,
+    flags: U8,
+    bounds: I64,
+    rows: I64,
+    most_units: int,
+    classes: U8,
+    folded: U16,
+) -> tuple[U32, I64]:
+    room = 0
+    for row in rows:
+        room += min(bounds[row + 1] - bounds[row], most_units) * (_MOST_MARKS + 2)
+    ids, token_bounds, count = np.empty(room, np.uint32), np.zeros(rows.size + 1, np.int64), 0
+    for index, row in enumerate(rows):
+        size, last = bounds[row + 1] - bounds[row], bounds[row + 1] - 1
+        windows, width = (1, size) if size <= most_units else (most_units // WINDOW, WINDOW)
+        for window in range(windows):
+            first = (
+                bounds[row] + (size - width * windows) * (2 * window + 1) // (2 * windows) + window * width
+            )
+            for unit in range(first, first + width):
+                ids[count] = NUMBER if flags[unit] & HAS_DIGIT else hashes[unit]
+                count += 1
+                following = flags[unit + 1] if unit < last else STARTS_LINE | AFTER_PUNCTUATION
+                at, end = (
+                    np.int64(starts[unit]),
+                    np.int64(starts[unit + 1]) if unit < last else offsets[row + 1],
+                )
+                full = count + _MOST_MARKS
+                while following & AFTER_PUNCTUATION and at < end and count < full:
+                    point, at = decode(data, at)
+                    if point in (0x0A, BLANKED):
+                        break
+                    if class_of(point, classes) == PUNCTUATION and ids[count - 1] != folded[point]:
+                        ids[count] = folded[point]
+                        count += 1
+                if following & STARTS_LINE or data[end - 1] == BLANKED or unit == first + width - 1:
+                    ids[count] = BREAK
+                    count += 1
+        token_bounds[index + 1] = count
+    return ids[:count], token_bounds
+
+
+def fold_keys(units: Units) -> U32:
+    """The least hash of each text's runs of four units. Cleaning and small edits seldom change it."""
+    return _least_hashes(units.hashes, units.bounds)
+
+
+@kernel
+def _least_hashes(hashes: U32, bounds: I64) -> U32:
+    keys = np.empty(bounds.size - 1, np.uint32)
+    for text in range(bounds.size - 1):
+        least, state = np.uint64(0xFFFFFFFFFFFFFFFF), np.uint64(0)
+        for unit in range(bounds[text], bounds[text + 1]):
+            state = (state << np.uint64(16)) + np.uint64(hashes[np.uint64(unit)])  # older units shift out
+            least = min(least, state * np.uint64(0x9E3779B97F4A7C15))
+        keys[text] = (least ^ least >> np.uint64(32)) & np.uint64(0xFFFFFFFF)
+    return keys
