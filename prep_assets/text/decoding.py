@@ -1,0 +1,29 @@
+"""Bytes to text. chardet reads byte order marks, `<meta>` tags and statistics, at about 12 ms per MB."""
+
+import chardet
+from chardet.registry import lookup_encoding
+
+# Servers mislabel these most often, so they compete with whatever was declared.
+_RIVALS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs")
+# chardet always names something. Below this it has found no likeness at all; eight Chinese characters score 0.03.
+_LEAST_CONFIDENCE = 0.01
+
+
+def detect_encoding(content: bytes, declared: str | None = None) -> str:
+    """The name of a Python codec for `content`, which may be cut short. `declared` may be wrong."""
+    label = lookup_encoding(declared) if declared else None
+    found = chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        encoding_era=chardet.EncodingEra.ALL if label else chardet.EncodingEra.MODERN_WEB,
+        include_encodings=(label, *_RIVALS) if label else None,
+        no_match_encoding=label or "utf-8",
+        prefer_superset=True,
+        compat_names=False,
+    )
+    return (found["confidence"] >= _LEAST_CONFIDENCE and found["encoding"]) or label or "utf-8"
+
+
+def decode_bytes(content: bytes, declared: str | None = None) -> str:
+    """The text of a page or a file, with U+FFFD for bytes that do not decode."""
+    return content.decode(detect_encoding(content, declared), "replace")
