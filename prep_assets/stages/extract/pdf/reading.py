@@ -1,0 +1,220 @@
+"""Words and ruled lines out of PDFium, and the reasons why a file may have none to give."""
+
+import ctypes
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cache
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from prep_assets.errors import Dropped
+from prep_assets.stages.extract.pdf.page import RIGHT_TO_LEFT, Page, Rule, Span, Word
+
+_BOLD = re.compile(rb"bold|black|heavy|demi|-medi|cmbx|sfbx|simhei|,b$|-bd", re.IGNORECASE)
+_MONOSPACE = re.compile(
+    rb"courier|consol|mono(?!type)|monl|menlo|monaco|cm\w?tt|sftt|typewriter|code", re.IGNORECASE
+)
+_UNMAPPED = re.compile(r"\(cid:\d+\)|[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
+_SPAN_GAP = 0.9
+"""In ems. The spaces of justified text are nearly always narrower, and gutters wider."""
+_FEWEST_CHARACTERS_A_PAGE = 40
+_MOST_OBJECTS = 20_000
+"""A page with more is a map or a plot, whose lines rule no table."""
+_RULE_THICKNESS = 3
+
+
+def read_pages(content: bytes) -> list[Page]:
+    pages, pictured, unmapped = [], 0, 0
+    try:
+        with closing(pdfium.PdfDocument(content)) as document:
+            for source in document:
+                with closing(source), closing(source.get_textpage()) as layer:
+                    turns = _quarter_turns(layer)
+                    words, lost = _words(layer, turns)
+                    rules, has_picture = _drawings(source, turns)
+                    _, _, top, bottom = _turn_box(*source.get_bbox(), turns)
+                    pages.append(Page(list(_spans(words)), rules, top, bottom))
+                    pictured += (
+                        has_picture and sum(len(word.text) for word in words) < _FEWEST_CHARACTERS_A_PAGE
+                    )
+                    unmapped += lost
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise Dropped("password_protected", "the PDF file needs a password") from error
+        raise Dropped("corrupt_file", f"not a readable PDF file: {error}") from error
+    characters = sum(len(span.text) for page in pages for span in page.spans)
+    if unmapped > 0.25 * characters:
+        raise Dropped("unmapped_glyphs", f"its fonts give no character for {unmapped:,} glyphs; it needs OCR")
+    if pictured and (pictured > 0.9 * len(pages) or characters < _FEWEST_CHARACTERS_A_PAGE * len(pages)):
+        raise Dropped(
+            "scanned_pdf", f"{pictured} of {len(pages)} pages are pictures without text; it needs OCR"
+        )
+    return pages
+
+
+def _quarter_turns(layer: pdfium.PdfTextPage) -> int:
+    """The direction of most of the text. What runs otherwise is a stamp, a watermark or the label of an axis."""
+    count = layer.count_chars()
+    angles = (raw.FPDFText_GetCharAngle(layer, index) for index in range(0, count, count // 40 + 1))
+    return Counter(round(angle / (math.pi / 2)) % 4 for angle in angles).most_common(1)[0][0] if count else 0
+
+
+def _turn(x: float, y: float, turns: int) -> tuple[float, float]:
+    return ((x, -y), (-y, -x), (-x, y), (y, x))[turns]
+
+
+def _turn_box(left: float, bottom: float, right: float, top: float, turns: int) -> Rule:
+    (x0, y0), (x1, y1) = _turn(left, bottom, turns), _turn(right, top, turns)
+    return Rule(min(x0, x1), max(x0, x1), min(y0, y1), max(y0, y1))
+
+
+def _words(layer: pdfium.PdfTextPage, turns: int) -> tuple[list[Word], int]:
+    """Also how many glyphs have no known character. Calls into PDFium are the cost, so few are made a word."""
+    handle = layer.raw
+    points = (raw.FPDFText_GetUnicode(handle, index) for index in range(layer.count_chars()))
+    # PDFium writes a hyphen at the end of a line as U+0002, and joins the next line on.
+    text = "".join([chr(point) if point < 0x110000 else "\ufffd" for point in points])
+    box, matrix, x, y = raw.FS_RECTF(), raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
+    name, flags = ctypes.create_string_buffer(128), ctypes.c_int()
+    words: list[Word] = []
+    doubtful: list[str] = []
+
+    def place(index: int) -> tuple[Rule, float]:
+        raw.FPDFText_GetLooseCharBox(handle, index, box)
+        raw.FPDFText_GetCharOrigin(handle, index, x, y)
+        return _turn_box(box.left, box.bottom, box.right, box.top, turns), _turn(x.value, y.value, turns)[1]
+
+    def add(start: int, end: int, spaced: bool) -> None:
+        raw.FPDFText_GetMatrix(handle, start, matrix)
+        along, across = _turn(matrix.a, matrix.b, turns)
+        if abs(across) > 0.2 * abs(along):
+            return
+        size = abs(raw.FPDFText_GetFontSize(handle, start) * _turn(matrix.c, matrix.d, turns)[1])
+        (first, baseline), (last, last_baseline) = place(start), place(end - 1)
+        size = size if size > 1.5 else max(first.bottom - first.top, 1.0)
+        left, right = min(first.left, last.left), max(first.right, last.right)
+        if end - start > 1 and (
+            abs(baseline - last_baseline) > 0.15 * size or right - left > 1.3 * size * (end - start)
+        ):
+            add(start, (start + end) // 2, spaced)
+            add((start + end) // 2, end, False)
+            return
+        raw.FPDFText_GetFontInfo(handle, start, name, len(name), flags)
+        if raw.FPDFText_HasUnicodeMapError(handle, start) == 1:
+            doubtful.append(text[start:end])
+        bold, monospace = _font_traits(name.value)
+        word = _readable(text[start:end], b"Symbol" in name.value)
+        if word:
+            words.append(Word(word, left, right, baseline, size, bold, monospace and word.isascii(), spaced))
+
+    for match in re.finditer(r"[^\s\x02]+\x02?|\x02", text):
+        add(match.start(), match.end(), text[match.start() - 1].isspace())
+    lost = sum(map(len, _UNMAPPED.findall(re.sub("[\x02\uf020-\uf0ff]", "", text))))
+    # For want of a map PDFium gives the glyph's number, which in many old fonts is its ASCII code anyway.
+    if doubtful and not _spells_words(doubtful):
+        lost = max(lost, sum(map(len, doubtful)))
+    return words, lost
+
+
+def _spells_words(tokens: list[str]) -> bool:
+    spelt = [token for token in tokens if re.fullmatch(r"\W?[A-Za-z]?[a-z]{1,15}\W{0,2}", token)]
+    letters = "".join(spelt)
+    return len(spelt) > 0.5 * len(tokens) and sum(map(letters.count, "aeiou")) > 0.28 * len(letters)
+
+
+@cache
+def _font_traits(name: bytes) -> tuple[bool, bool]:
+    return bool(_BOLD.search(name)), bool(_MONOSPACE.search(name))
+
+
+def _readable(text: str, symbol_font: bool) -> str:
+    """The characters that glyphs stand for: `fi` for a ligature, Han for the radical that looks like it."""
+    if text.isascii() and text.isprintable() and "(cid:" not in text:
+        return text
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = re.sub("[\x02\xad\u2010]$", "-", text)
+    text = re.sub(
+        "[\ufb00-\ufdff\ufe70-\ufefc\u2e80-\u2fdf]",
+        lambda glyph: unicodedata.normalize("NFKC", glyph[0]),
+        text,
+    )
+    text = re.sub("([´¨ˆ˜ˇ])([A-Za-zı])", _accented, text)
+    text = re.sub("[\uf020-\uf0ff]", lambda glyph: _symbol(ord(glyph[0]) - 0xF000, symbol_font), text)
+    return _UNMAPPED.sub("", text)
+
+
+def _accented(match: re.Match[str]) -> str:
+    """TeX draws an accent, then the letter under it."""
+    mark = {"´": "\u0301", "¨": "\u0308", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c"}[match[1]]
+    letter = unicodedata.normalize("NFC", match[2].replace("ı", "i") + mark)
+    return letter if len(letter) == 1 else match[0]
+
+
+def _symbol(code: int, symbol_font: bool) -> str:
+    """Word puts Symbol and Wingdings in the private use area. A dingbat is nearly always a bullet."""
+    if not symbol_font:
+        return "•" * (code != 0x20)
+    signs = {
+        0xA3: "≤",
+        0xA5: "∞",
+        0xAE: "→",
+        0xB1: "±",
+        0xB3: "≥",
+        0xB4: "×",
+        0xB6: "∂",
+        0xB7: "•",
+        0xB9: "≠",
+    }
+    signs |= {0xBB: "≈", 0xCE: "∈", 0xD5: "∏", 0xD7: "⋅", 0xE5: "∑", 0xF2: "∫"}
+    signs |= enumerate("ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_‾αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}", 0x41)
+    return signs.get(code, chr(code) if 0x20 < code < 0x40 else "")
+
+
+def _spans(words: list[Word]) -> Iterator[Span]:
+    run: list[Word] = []
+    for word in words:
+        if run:
+            last = run[-1]
+            size = max(last.size, word.size)
+            gap = max(word.left - last.right, last.left - word.right)
+            backwards = word.right < last.left and not any(
+                RIGHT_TO_LEFT.search(each.text) for each in [*run[-4:], word]
+            )
+            widest = (2.5 if last.monospace and word.monospace else 1) * _SPAN_GAP * size
+            if abs(word.baseline - last.baseline) > 0.6 * size or gap > widest or backwards:
+                yield Span(run)
+                run = []
+        run.append(word)
+    if run:
+        yield Span(run)
+
+
+def _drawings(page: pdfium.PdfPage, turns: int) -> tuple[list[Rule], bool]:
+    """The ruled lines of a page, and whether it holds a picture."""
+    rules: list[Rule] = []
+    count = raw.FPDFPage_CountObjects(page)
+    has_picture = count > _MOST_OBJECTS
+    edges = [ctypes.c_float() for _ in range(4)]
+    fill, stroke = ctypes.c_int(), ctypes.c_int()
+    for index in range(0 if has_picture else count):
+        item = raw.FPDFPage_GetObject(page, index)
+        kind = raw.FPDFPageObj_GetType(item)
+        has_picture |= kind in (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM)
+        if kind != raw.FPDF_PAGEOBJ_PATH or not raw.FPDFPageObj_GetBounds(item, *edges):
+            continue
+        left, bottom, right, top = (edge.value for edge in edges)
+        box = _turn_box(left, bottom, right, top, turns)
+        thin, long = sorted((box.right - box.left, box.bottom - box.top))
+        if thin <= _RULE_THICKNESS < long:
+            rules.append(box)
+        elif thin > _RULE_THICKNESS and raw.FPDFPath_CountSegments(item) == 5:  # a rectangle
+            raw.FPDFPath_GetDrawMode(item, fill, stroke)
+            if stroke.value:
+                rules += box._replace(bottom=box.top), box._replace(top=box.bottom)
+                rules += box._replace(right=box.left), box._replace(left=box.right)
+    return rules, has_picture
