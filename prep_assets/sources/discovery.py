@@ -50,7 +50,9 @@ def find_batches(source: Input) -> dict[str, list[InputFile]]:
         return {}
     try:
         root, glob = _split_glob(source.path)
-        found = list(_walk(root, glob, source)) if root.is_folder else [((root.name,), root)]
+        found: list[tuple[tuple[str, ...], _Entry]] = (
+            list(_walk(root, glob, source)) if root.is_folder else [((root.name,), root)]
+        )
     except OSError as error:
         raise _unreadable(error.filename or source.path, error) from error
     if glob and not found:

@@ -14,7 +14,7 @@ _SIGNATURE = re.compile(
     re.DOTALL,
 )
 _MARKUP = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*+(?:<\?xml[^>]*+>\s*+)?(?:<!--[^>]*+>\s*+)*+"
+    rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*+(?:<\?xml[^>]*+>\s*+)?(?:<!--[^>]*+>\s*+)*+"
     rb"(?:(?P<mediawiki><mediawiki\b)|(?P<html><!doctype html|<html\b))",
     re.IGNORECASE,
 )
@@ -50,7 +50,7 @@ def format_of(item: Item) -> str:
         return named if named in ("jsonl", "json", "csv", "tsv", "parquet", "zip") else "code"
     if named not in (None, "text"):
         return str(named)
-    if found := _MARKUP.match(head, 0, 4096):
+    if found := _MARKUP.match(head[:4096].replace(b"\0", b"")):
         return str(found.lastgroup)
     if _starts_with_json_row(head):
         return "jsonl"

@@ -31,8 +31,9 @@ COMPRESSED = frozenset({"gz", "gzip", "bz2", "xz", "zst", "zstd"})
 ROW_FORMATS = frozenset({"jsonl", "json", "parquet", "csv", "tsv"})
 
 CODE_LANGUAGES = _by_suffix(
-    assembly="asm s", batch="bat cmd", c="c h", clojure="clj cljs", cmake="cmake", cpp="cc cpp cxx hh hpp hxx",
-    csharp="cs", css="css scss sass less", cuda="cu cuh", cython="pyx pxd", dart="dart", elixir="ex exs",
+    assembly="asm s", batch="bat cmd", c="c h", clojure="clj cljs", cmake="cmake",
+    cpp="cc cpp cxx hh hpp hxx", csharp="cs", css="css scss sass less", cuda="cu cuh", cython="pyx pxd",
+    dart="dart", elixir="ex exs",
     erlang="erl hrl", fortran="f f90", go="go", groovy="groovy gradle", haskell="hs", java="java",
     javascript="js jsx mjs cjs", julia="jl", kotlin="kt kts", lisp="lisp el scm", lua="lua", objc="m mm",
     ocaml="ml mli", perl="pl pm", php="php", powershell="ps1", protobuf="proto", python="py pyi pyw", r="r",

@@ -140,7 +140,7 @@ def _may_belong_to_repository(item: Item, format: str, is_compressed: bool, dept
 
 
 def _read_repository_file(item: Item, format: str) -> Iterator[Record]:
-    """A table among code is a data set of code if its rows say so, and otherwise one more file of the project."""
+    """A table among code is a data set if its rows say so, and otherwise one more file of the project."""
     with seekable(item.stream) as item.stream:
         try:
             first = next(READERS[format](replace(item)), None)

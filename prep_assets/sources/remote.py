@@ -1,4 +1,4 @@
-"""Files behind a URL, through fsspec. A fault of the store fails the run: it says nothing of the documents."""
+"""Files behind a URL, through fsspec. A fault of the store fails the run, and drops no document."""
 
 import io
 import re

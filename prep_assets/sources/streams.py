@@ -35,7 +35,7 @@ EXCERPT_BYTES = 4096
 """How much is kept of a record that is dropped for its bulk."""
 
 _DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
-    "gz": lambda stream: igzip.open(stream),
+    "gz": igzip.open,
     "bz2": bz2.open,
     "xz": lzma.open,
     # Dumps made with `zstd --long=31` are common, and are refused by default.
@@ -45,9 +45,15 @@ _COMPRESSION = re.compile(
     rb"(?P<gz>\x1f\x8b\x08)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\x00)"
     rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
 )
-_DAMAGE = (
-    OSError, zlib.error, isal_zlib.error, lzma.LZMAError, zstd.ZstdError, tarfile.TarError, zipfile.BadZipFile
-)  # fmt: skip
+_DAMAGE: tuple[type[Exception], ...] = (
+    OSError,
+    zlib.error,
+    isal_zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
 
 
 @dataclass(frozen=True)
@@ -229,7 +235,7 @@ def is_utf8(content: bytes) -> bool:
 
 
 def encoding_of_rows(head: bytes, source: Input) -> str:
-    """The one encoding of a file of rows. A stray row in another is dropped, and does not outvote the rest."""
+    """The one encoding of a file of rows. A stray row in another does not outvote the rest."""
     if b"\0" not in head[:64]:
         lines = head.split(b"\n")
         if len(lines) > 1 and len(head) == HEAD_BYTES:

@@ -5,7 +5,7 @@ from chardet.registry import lookup_encoding
 
 # Servers mislabel these most often, so they compete with whatever was declared.
 _RIVALS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs")
-# chardet always names something. Below this it has found no likeness at all; eight Chinese characters score 0.03.
+# chardet always names something. Below this it has found no likeness; eight Chinese characters score 0.03.
 _LEAST_CONFIDENCE = 0.01
 
 

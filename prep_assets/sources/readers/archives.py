@@ -26,7 +26,7 @@ _CUT_SHORT = "the archive ends early; what came before was read"
 
 
 def judge_member(name: str, source: Input) -> tuple[str | None, str | None]:
-    """The member's label and any reason to leave it out, by the rules for folders. No label if it is litter."""
+    """The member's label and any reason to leave it out, by the rules for folders. Litter has none."""
     parts = [
         part for part in names.printable(name).replace("\\", "/").split("/") if part not in ("", ".", "..")
     ]
@@ -95,7 +95,7 @@ def zip_members(item: Item) -> Iterator[Member]:
 
 
 def _lacks_own_index(archive: zipfile.ZipFile, stream: BinaryIO) -> bool:
-    """A zip cut just after a stored zip or DOCX ends with that member's index, which zipfile then believes."""
+    """A zip cut just after a stored zip or DOCX ends with that member's index, which zipfile believes."""
     stream.seek(0)
     return stream.read(4) == b"PK\x03\x04" and all(member.header_offset for member in archive.infolist())
 
@@ -114,7 +114,7 @@ def _open_zip_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
 
 
 def _members_without_index(stream: BinaryIO) -> Iterator[Member]:
-    """An unfinished download has lost the index that zipfile needs, but each member has a header of its own."""
+    """An unfinished download has lost the index that zipfile needs, but each member has its own header."""
     stream.seek(0)
     while len(header := stream.read(_LOCAL_HEADER.size)) == _LOCAL_HEADER.size:
         magic, flags, method, size, name_size, extra_size = _LOCAL_HEADER.unpack(header)

@@ -90,7 +90,7 @@ def _read_lines(item: Item) -> Iterator[Record]:
 
 
 def _read_odd_line(item: Item, rows: RowReader, line: bytes, number: int) -> Iterator[Record]:
-    """What orjson refuses and other programs write: NaN, raw tabs, a mark, or two files joined without a break."""
+    """What orjson refuses and other programs write: NaN, raw tabs, a mark, or two rows on a line."""
     if not is_utf8(line):
         yield invalid_row(item, number, line)
         return
@@ -156,7 +156,7 @@ def _unwrap(value: Any, item: Item) -> list[Any]:
 
 
 def _values(item: Item) -> Iterator[tuple[Any, str | None]]:
-    """Each value of the top-level array or sequence, holding only one in memory; or raw bytes and their fault."""
+    """Each value of the top-level array or sequence, one in memory at a time; or bytes and their fault."""
     pieces = codecs.iterdecode(chunks_of(item.stream), "utf-8-sig", "surrogateescape")
     decoder = json.JSONDecoder(strict=False)
     most = _ROW_OVERHEAD * item.source.limits.document_bytes + EXCERPT_BYTES

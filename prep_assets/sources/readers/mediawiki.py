@@ -12,7 +12,8 @@ from prep_assets.sources.streams import Item, chunks_of
 
 def read(item: Item) -> Iterator[Record]:
     parser: XMLPullParser[Element] = XMLPullParser(["end"])
-    base_url, namespaces, position = None, set(), 0
+    base_url, position = None, 0
+    namespaces: set[str] = set()
     newest: dict[str, str] = {}
     try:
         for chunk in chunks_of(item.stream):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 from urllib.parse import unquote
 
 from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
@@ -22,6 +23,8 @@ MEDIA_TYPES: dict[str, Format] = {
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
     "application/epub+zip": "epub",
 }
+DROPPED_HEADER = "Prep-Dropped"
+"""Marks the note that the crawler leaves for a page it did not keep."""
 _DOCUMENT_TYPES = ("response", "resource", "conversion", "revisit")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _PAGE = re.compile(rb"<(?:!doctype html|html|head|body|title|p|div)\b", re.IGNORECASE)
@@ -40,14 +43,19 @@ def format_of_response(content_type: str, url: str, start: bytes) -> Format | No
 
 
 def read(item: Item) -> Iterator[Record]:
-    stream = Trickle(item.stream)
+    stream: Any = Trickle(item.stream)
     entries = ArchiveIterator(stream, parse_http=False, quirks_mode=True, stream_detect=False)
     try:
         for position, entry in enumerate(entries, 1):
             url = (entry.headers.get("WARC-Target-URI") or "").strip("<>")
-            if entry.headers.get("WARC-Type") not in _DOCUMENT_TYPES or url.startswith(("dns:", "metadata:")):
+            if reason := entry.headers.get(DROPPED_HEADER):
+                record = item.dropped(reason, entry.reader.read(4096).decode(errors="replace"), position)
+            elif entry.headers.get("WARC-Type") in _DOCUMENT_TYPES and not url.startswith(
+                ("dns:", "metadata:")
+            ):
+                record = _read_entry(item, entry, url, position)
+            else:
                 continue
-            record = _read_entry(item, entry, url, position)
             if stream.fault and record.reason == "truncated_file":
                 break
             record.url, record.timestamp = url or None, entry.headers.get("WARC-Date")
