@@ -24,7 +24,7 @@ from prep_assets.text.units import split_units
 
 CLEAN_SOURCES = ("books_zh", "books_en", "dialogue_zh", "forum_en")
 CLEAN_PAGE_SETS = ("mixed", "news", "article", "forum", "article_zh", "forum_zh")
-BIAS = -1.0
+BIAS = -1.5
 """Dropping a document takes better odds than even, since nearly all documents are clean."""
 
 
@@ -122,7 +122,7 @@ def main(shared: Path) -> None:
     sizes = [len(group) for group, _, _ in groups]
     labels = np.repeat([label for _, label, _ in groups], sizes)
     importance = np.repeat([share / len(group) for group, _, share in groups], sizes)
-    model = fit(split_units(Texts.of(texts)), labels, importance)
+    model = fit(split_units(Texts.of(texts)), labels, importance=importance)
     np.savez_compressed(MODEL_FILE, weights=model["weights"].astype(np.float16), bias=np.float32(BIAS))
 
 

@@ -14,7 +14,7 @@ MAX_BLOCKED_TERMS = 0.5
 """Two different terms at the default weight pass it, and one does not."""
 MAX_BLOCKED_DOMAIN = 0.5
 """The score is 0 or 1."""
-MAX_BENCHMARK_OVERLAP = 0.6
+MAX_BENCHMARK_OVERLAP = 0.7
 """An item with a few words changed stays above it; a text that shares a phrase with one stays below."""
 
 DEFAULT_TERM_WEIGHT = 0.4

@@ -14,16 +14,16 @@ _DOT = r"(?:\.| ?[\[({](?:dot|DOT)[\])}] ?)"
 _LABEL = rf"[{_LETTER}][{_LETTER}-]*+"
 # A capital after the last full stop more often begins the next sentence than a top-level domain.
 _DOMAIN = re.compile(
-    rf"(?:{_SIGN})( ?)(?:(?:{_LABEL}{_DOT})+([a-z]{{2,24}}|[A-Z]{{2,24}}(?![a-z]))|{_LABEL}\.([A-Z][a-z]{{1,2}})\b)"
+    rf"(?:{_SIGN})( ?)(?:(?:{_LABEL}{_DOT})+([a-z]{{2,24}}|[A-Z]{{2,24}}(?![a-z]))"
+    rf"|{_LABEL}\.([A-Z][a-z]{{1,2}})\b)"
 )
 _COMMON_DOMAINS = frozenset(("com", "net", "org", "edu", "gov", "cn"))
-_NOT_DOMAINS = frozenset(
-    "png jpg jpeg gif svg webp avif ico css js mjs ts json html htm php txt pdf xml yaml yml exe dll "
-    "service socket timer local localdomain localhost internal".split()
+# Files such as logo@2x.png, systemd units, locales and private hosts.
+_NOT_DOMAINS = re.compile(
+    "png|jpe?g|gif|svg|webp|avif|ico|css|m?js|ts|json|html?|php|txt|pdf|xml|ya?ml|exe|dll"
+    "|service|socket|timer|utf|iso|koi|local|localdomain|localhost|internal"
 )
-_LOGIN = re.compile(
-    r"\b(?:ssh|scp|sftp|rsync|ssh-copy-id)(?: -\w+(?: [^\s-]\S*)?)* \Z|(?:ssh|ftp|https?)://\Z"
-)
+_LOGIN = re.compile(r"(?:ssh|scp|sftp|rsync|ssh-copy-id)(?: -\w+(?: [^\s-]\S*)?)* \Z|(?:ssh|ftp|https?)://\Z")
 _REMOTE_PATH = re.compile(r":(?:[~/]|[\w.-]+(?:/|\.git))")
 _ESCAPE = re.compile(r"x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|.")
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"'\\]*:([\w!$*+.%~^&=-]{3,})\Z", re.A)
@@ -37,11 +37,9 @@ def find_email(data: bytes, at: int) -> Iterator[Span]:
     """`at` is where `@` or one of its spellings starts."""
     if data[at - 2 : at] in (b"  ", b"\n\n"):  # a decorator
         return
-    head, tail = before(data, at, 200), after(data, at, 200)
-    if data[at] == 0xEF or not data[at + 1 : at + 2].isascii():
-        left, right = fold(head), fold(tail)
-    else:
-        left, right = head, tail
+    head, tail = before(data, at, 160), after(data, at, 160)
+    is_wide = data[at] == 0xEF or not data[at + 1 : at + 2].isascii() or "．" in tail
+    left, right = (fold(head), fold(tail)) if is_wide else (head, tail)
     if right[0] == "@" and "://" in left and (password := _URL_PASSWORD.search(head)):
         if not _STAND_IN.fullmatch(password[1]):
             yield Span(at - len(password[1]), at, "secret")
@@ -50,7 +48,7 @@ def find_email(data: bytes, at: int) -> Iterator[Span]:
     if not domain or not mailbox:
         return
     top_level = (domain[2] or domain[3]).lower()
-    if top_level in _NOT_DOMAINS:
+    if _NOT_DOMAINS.fullmatch(top_level):
         return
     is_spaced = bool(mailbox[1] or domain[1])
     if is_spaced and (top_level not in _COMMON_DOMAINS or (right[0] == "@" and mailbox[1] != domain[1])):
@@ -66,7 +64,7 @@ def find_email(data: bytes, at: int) -> Iterator[Span]:
         first += 2
     if not name.strip() or name == "git" or _REMOTE_PATH.match(right, domain.end()):
         return
-    if ("ssh" in left or "p " in left or "sync" in left or "://" in left) and _LOGIN.search(left, 0, first):
+    if _LOGIN.search(left, first - 40, first):
         return
     yield Span(at - len(head[first:].encode()), at + len(tail[: domain.end()].encode()), "email")
 

@@ -7,7 +7,10 @@ from pathlib import PurePosixPath
 
 from prep_assets.stages.privacy.spans import Span
 
-_QUOTED = rb""""(?:[^"\\\n]++|\\\r?.)*+"|'(?:[^'\\\n]++|\\\r?.)*+'"""
+# Every closing mark is optional, or each unclosed opening would be read to the end in vain.
+_DOUBLE, _SINGLE = rb'"(?:[^"\\\n]++|\\\r?.)*+"?', rb"'(?:[^'\\\n]++|\\\r?.)*+'?"
+_QUOTED = _DOUBLE + b"|" + _SINGLE
+_CHARACTER = rb"'(?:\\.|[^\\])'"
 _TRIPLE = rb'''"""(?:[^"\\]++|\\.|"(?!""))*+(?:""")?|''' + rb"""'''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?"""
 _BACKTICKS = rb"`(?:[^`\\]++|\\.)*+`?"
 _HASH, _SLASHES, _DASHES = rb"#[^\n]*", rb"//[^\n]*", rb"--[^\n]*"
@@ -15,10 +18,10 @@ _BLOCK = rb"/\*.*?(?:\*/|\Z)"
 
 _SYNTAX = {
     "py pyi pyw pyx": (_TRIPLE, _QUOTED, _HASH),
-    "c h cc cpp cxx hh hpp cu m mm cs java kt kts scala swift rs dart groovy proto sol css scss less": (
-        *(_TRIPLE, _QUOTED, _SLASHES, _BLOCK),
+    "c h cc cpp cxx hh hpp cu m mm cs java kt kts scala swift rs sol": (
+        *(_TRIPLE, _DOUBLE, _CHARACTER, _SLASHES, _BLOCK),
     ),
-    "js jsx mjs cjs ts tsx go": (_QUOTED, _BACKTICKS, _SLASHES, _BLOCK),
+    "js jsx mjs cjs ts tsx go dart groovy proto css scss less": (_QUOTED, _BACKTICKS, _SLASHES, _BLOCK),
     "rb pl pm r jl ex exs nim": (_TRIPLE, _QUOTED, _HASH),
     "php tf": (_QUOTED, _HASH, _SLASHES, _BLOCK),
     "sql lua hs": (rb"--\[\[.*?(?:\]\]|\Z)", _QUOTED, _DASHES, _BLOCK),
@@ -27,15 +30,16 @@ _SYNTAX = {
 # Without a file name, `#define` is taken for C, and `//` may be Python's division.
 _ANY_SYNTAX = (_TRIPLE, _QUOTED, rb"#(?! *(?:define|if|elif)\b)[^\n]*", _SLASHES, _BLOCK)
 # In these a bare word is already a string.
-_ALL_TEXT = frozenset(
-    "md markdown rst txt tex csv tsv html htm xml vue yaml yml toml ini cfg conf properties env sh bash zsh "
-    "bat ps1 dockerfile makefile readme license authors npmrc netrc pem key".split()
+_ALL_TEXT = re.compile(
+    "md|markdown|rst|txt|tex|csv|tsv|html?|xml|vue|ya?ml|toml|ini|cfg|conf|properties|env|sh|bash|zsh|bat|ps1"
+    "|dockerfile|makefile|readme|license|authors|npmrc|netrc|pem|key"
 )
 
 _FORMAT_PREFIX = re.compile(rb"(?<!\w)(?:[ft]r?|r[ft])\Z", re.I)
 _BRACES = re.compile(rb"[{}]")
+_ENDS_FIELD = re.compile(rb"[^{}]*+}")
 _BEFORE_STRING = re.compile(rb"(?:[:=(\[,+%\\]|return)\s*[rbfu]{0,2}\Z", re.I)
-_EXPRESSION = re.compile(rb"[\w.+() -]+")
+_EXPRESSION = re.compile(rb"[\w.+() -]+|[\w.+-]+@[\w.+-]+\.(?!(?:com|net|org|edu|gov|[a-z]{2})\Z)\w+")
 _WORD_BEFORE = re.compile(
     rb"(?:(?<!\w)(?!(?:return|yield|in|is|not|and|or|if|else|case)\b)\w+ +|[\x80-\xff] *)\Z"
 )
@@ -61,7 +65,10 @@ def _is_doubtful(data: bytes, start: int, end: int, is_known: bool) -> bool:
             inside = data[max(start + len(quote), end - 200) : end - len(quote)]
             is_closed = data.endswith(quote, start + len(quote), end)
             return not is_closed or data[end : end + 1].isalpha() or bool(_BEFORE_STRING.search(inside))
-    return False
+    # An unclosed quote may be an apostrophe, and a stray brace the end of an f-string with quotes in a field.
+    return data[start] in b"\"'" and (
+        data[end - 1] != data[start] or bool(_ENDS_FIELD.match(data, start, end))
+    )
 
 
 def _outside_fields(data: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -87,7 +94,7 @@ def in_strings_and_comments(data: bytes, spans: list[Span], path: str | None) ->
     """`spans` is sorted, and none overlaps another."""
     name = PurePosixPath(path or "").name.lower()
     extension = "env" if name.startswith(".env") else name.rpartition(".")[2]
-    if extension in _ALL_TEXT:
+    if _ALL_TEXT.fullmatch(extension):
         return spans
     lexer, is_known = _lexer(extension)
     kept, waiting = [], spans[::-1]
@@ -105,9 +112,9 @@ def in_strings_and_comments(data: bytes, spans: list[Span], path: str | None) ->
         for first, last in _outside_fields(data, start, end) if has_fields else [(start, end)]:
             while waiting and waiting[-1].start < last:
                 span = waiting.pop()
-                if first < span.start + (first > start) and span.end <= last:
-                    if not (is_doubtful and _may_be_operand(data, span)):
-                        kept.append(span)
+                is_inside = max(first, start + 1) <= span.start and span.end <= last
+                if is_inside and not (is_doubtful and _may_be_operand(data, span)):
+                    kept.append(span)
     return kept
 
 

@@ -14,7 +14,7 @@ _TOKEN = re.compile(
     rb"|xox[abeprs]-[A-Za-z0-9-]{10,255}"  # Slack
     rb"|[sr]k_(?:live|test)_[A-Za-z0-9]{16,255}"  # Stripe
     rb"|sk-(?=[\w-]{0,60}[A-Za-z0-9]{20})[\w-]{20,255}"  # OpenAI, Anthropic, DeepSeek and others
-    rb"|hf_[A-Za-z0-9]{30,64}|npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}+"
+    rb"|hf_[A-Za-z0-9]{30,64}|npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,512}"
     rb"|SG\.[\w-]{22}\.[\w-]{43}"  # SendGrid
     rb"|(?<![_-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{10,}+"  # JSON Web Token
     rb")"
@@ -22,9 +22,12 @@ _TOKEN = re.compile(
 _AUTHORIZATION = re.compile(rb"(?:[Bb]earer|(?<=: )Basic) ((?=[\w.~+/-]{0,40}\d)[\w.~+/-]{16,}+=*)")
 _WEBHOOK = re.compile(rb"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})")
 
-_KEY_HEADER = re.compile(rb"PRIVATE KEY(?: BLOCK)?-----")
+_KEY_HEADER = re.compile(rb"(?<=PRIVATE )KEY(?: BLOCK)?-----")
 # In source code the lines of a key stand between quotes, escapes and operators, which have to stay.
-_BETWEEN = rb"(?:\\[nr]|[\s\"',;\\#*>]|[+.](?=[\s\"'])|// |b(?=[\"'])|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*)*+"
+_BETWEEN = (
+    rb"(?:\\[nr]|[\s\"',;\\#*>]|[+.](?=[\s\"'])|// |b(?=[\"'])"
+    rb"|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}){0,200}+"
+)
 _KEY_LINE = re.compile(
     _BETWEEN + rb"([A-Za-z0-9+/]{16,}+=*|[A-Za-z0-9+/=]++(?=" + _BETWEEN + rb"(?:-----END|=\w{4}\s)))"
 )
@@ -61,7 +64,7 @@ def find_credential(data: bytes, at: int) -> Iterator[Span]:
 
 def find_private_key(data: bytes, at: int) -> Iterator[Span]:
     found = _KEY_HEADER.match(data, at)
-    if found and b"BEGIN" in data[max(at - 20, 0) : at]:
+    if found and b"BEGIN" in data[max(at - 30, 0) : at]:
         while found := _KEY_LINE.match(data, found.end()):
             yield Span(*found.span(1), "secret")
 

@@ -24,11 +24,16 @@ _BY_FINDER: dict[Finder, tuple[str, ...]] = {
         *("[sr]k_[lt]", "hf_", "npm_", "pypi-", "sg[.]", "eyj"),
     ),
     find_credential: ("beare", "basic", "hooks"),
-    find_private_key: ("priva",),
-    find_assigned: ("pass[wp:= \"']", "pwd", "secre", "token", "key[0-9:= \"'\\\\]", "密", "口"),
+    find_private_key: ("key--", "key b"),
+    find_assigned: (
+        *("pass[wp:= \"']", "pwd", "secre", "token", r"""key[0-9:="'\\]""", "key [ :=]"),
+        *("密码", "密碼", "密钥", "密鑰", "口令"),
+    ),
 }
 TRIGGERS: tuple[tuple[bytes, Finder], ...] = tuple(
-    (pattern.encode(), finder) for finder, patterns in _BY_FINDER.items() for pattern in patterns
+    (pattern.encode() if pattern.isascii() else pattern.encode()[:WIDTH], finder)
+    for finder, patterns in _BY_FINDER.items()
+    for pattern in patterns
 )
 NUMBER = len(TRIGGERS)
 """Stands for a run of digits, where the others are indexes into TRIGGERS."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from prep_assets.config.screening import Classifier
 from prep_assets.errors import PrepError
-from prep_assets.stages.screening.linear import Model, fit, log_odds
+from prep_assets.stages.screening.linear import Model, fit, log_odds, probability
 from prep_assets.stages.screening.rows import read_rows
 from prep_assets.text.buffers import Texts
 from prep_assets.text.compiled import F32
@@ -21,11 +21,14 @@ MIN_EXAMPLES = 10
 """For each class. With fewer, the held-out fifth is one text."""
 # Enough for a model of this size to stop improving, and they hold training to about 500 MB.
 _MOST_CHARACTERS, _MOST_BYTES_IN_CLASS = 20_000, 32_000_000
+_MARGIN, _BIAS = 1.0, -0.25
+"""Positives are usually the fewer and narrower class, so they are learnt with room to spare; and a text that
+is like none of the examples comes out as a doubtful negative."""
 
 
 def classify(units: Units, model: Model) -> F32:
     """From 0, like the negatives, to 1, like the positives."""
-    return (0.5 + 0.5 * np.tanh(log_odds(units, model) / 2)).astype(np.float32)
+    return probability(log_odds(units, model)).astype(np.float32)
 
 
 def _distinct(examples: pa.Array) -> set[str]:
@@ -42,7 +45,8 @@ def _sample(texts: set[str]) -> list[str]:
 
 def _fit(positives: list[str], negatives: list[str]) -> dict[str, NDArray[Any]]:
     labels = np.repeat([True, False], [len(positives), len(negatives)])
-    return fit(split_units(Texts.of(positives + negatives)), labels)
+    model = fit(split_units(Texts.of(positives + negatives)), labels, margin=_MARGIN)
+    return model | {"bias": np.array(_BIAS, np.float32)}
 
 
 def train_classifier(
@@ -80,17 +84,16 @@ def read_labelled(settings: Classifier) -> tuple[pa.Array, pa.Array]:
     negatives: list[str] = []
     labels: Counter[str] = Counter()
     fields: set[str] = set()
-    for _, row in read_rows(settings.file):
+    for _, text, row in read_rows(settings.file, (settings.text_field,), "text_field"):
         fields.update(row)
-        text, value = row.get(settings.text_field), row.get(settings.label_field)
-        if isinstance(text, str) and value not in (None, ""):
+        if (value := row.get(settings.label_field)) not in (None, ""):
             label = str(value).strip().lower().removesuffix(".0")
             labels[label] += 1
             (positives if label in positive_labels else negatives).append(text)
     if not labels:
         raise PrepError(
-            f"No row of {settings.file.name} has both `{settings.text_field}` and `{settings.label_field}`. "
-            f"Set `text_field` and `label_field` to two of: {', '.join(sorted(fields))}."
+            f"No row of {settings.file.name} has a text and a `{settings.label_field}`. "
+            f"Set `label_field` to one of: {', '.join(sorted(fields))}."
         )
     if not positives or not negatives:
         raise PrepError(

@@ -23,14 +23,24 @@ from prep_assets.text.units import IS_IDEOGRAPH, Units, split_units
 
 SCHEMA = pa.schema([("benchmark_overlap", pa.float32()), ("benchmark_item", pa.string())])
 
-_QUESTION = re.compile(r"question|prompt|problem|query|instruction|input|问题|题目", re.I)
+_QUESTION_FIELDS = (
+    *("question", "prompt", "problem", "query", "instruction", "input", "text"),
+    *("ctx", "sentence", "goal", "premise", "问题", "题目"),
+)
 _METADATA = re.compile(r"(?:.*_)?(?:id|idx|index|url|label|subject|category|source|split|type|level)", re.I)
 _MOST_ITEMS, _MOST_PLACES = 3, 48
 """An n-gram in more items than this is a stock phrase, and one in more places a pattern. Neither counts."""
-_SHORTEST_WORDS, _SHORTEST_IDEOGRAPHS = 16, 26
-"""A shorter probe is scored as if it had this length, since any text may say so little by chance."""
-_LONG_FIELD = 3
-"""In shortest probes. A shorter answer is often a common saying, a fact or an idiom of code."""
+_SHORTEST_WORDS, _SHORTEST_IDEOGRAPHS = 15, 20
+"""A shorter question is scored as if it had this length, since any text may say so little by chance."""
+_QUESTION, _WHOLE, _OTHER_FIELD = 1.0, 0.7, 2.5
+"""That length is scaled for each kind of probe. A question with its options is no accident, however short;
+an answer alone is often a saying, a fact or an idiom of code."""
+_COMPLETE = 0.55
+"""Down to this share of that length, a probe that is found to the last unit still scores 1."""
+_WIDEST_GAP = 32
+"""Shared n-grams that lie further apart in the document are separate passages, and do not add up."""
+_MOST_REPEATS = 8
+"""Later occurrences of an n-gram in one document are passed over, which keeps the work linear."""
 _WORTH_NAMING = 0.3
 
 
@@ -44,33 +54,26 @@ def _strings(value: object) -> Iterator[str]:
 
 def _read_items(path: Path, wanted: tuple[str, ...]) -> Iterator[tuple[str, list[str]]]:
     """The name of each item and its fields, the question first."""
-    seen: dict[str, None] = {}
     is_empty = True
-    for line, row in read_rows(path):
-        seen |= dict.fromkeys(row)
-        names = [name for name in wanted if name in row] if wanted else list(row)
-        texts = {name: text for name in names if (text := "\n".join(_strings(row[name])))}
-        if not wanted:
-            texts = {name: text for name, text in texts.items() if not _METADATA.fullmatch(name)}
-            texts = dict(sorted(texts.items(), key=lambda field: not _QUESTION.match(field[0])))
-        if texts:
-            is_empty = False
-            yield f"{path.name}:{line}", list(texts.values())
+    for line, question, row in read_rows(path, wanted[:1] or _QUESTION_FIELDS, "fields"):
+        names = wanted[1:] if wanted else [name for name in row if not _METADATA.fullmatch(name)]
+        is_empty = False
+        yield f"{path.name}:{line}", [question, *("\n".join(_strings(row.get(name))) for name in names)]
     if is_empty:
-        raise PrepError(f"No benchmark item was found in {path}. Set `fields` to some of: {', '.join(seen)}.")
+        raise PrepError(f"{path} holds no benchmark item.")
 
 
 @cache
-def _option_letters() -> U32:
-    """Passed over on both sides, since each copy of a multiple-choice item letters its options its own way."""
-    return split_units(Texts.of(["a b c d e"])).hashes
+def _option_labels() -> U32:
+    """Passed over on both sides, since each copy of a multiple-choice item labels its options its own way."""
+    return split_units(Texts.of(["a b c d e 1 2 3 4"])).hashes
 
 
 def _ngrams(units: Units, length: int, sieve: U8) -> tuple[U64, I64, I64]:
     """The hash, text and place in that text of each n-gram that passes the sieve."""
     keys, (texts, places) = np.empty(len(units.hashes), np.uint64), np.empty((2, len(units.hashes)), np.int64)
     kept = np.empty(np.diff(units.bounds).max(initial=0), np.uint32)
-    count = _sift(units.hashes, units.bounds, _option_letters(), length, sieve, kept, keys, texts, places)
+    count = _sift(units.hashes, units.bounds, _option_labels(), length, sieve, kept, keys, texts, places)
     return keys[:count], texts[:count], places[:count]
 
 
@@ -85,30 +88,35 @@ def _covered(groups: I64, places: I64, length: int) -> tuple[I64, I64]:
 
 def index_benchmarks(settings: Decontamination) -> dict[str, NDArray[Any]]:
     names: list[str] = []
-    probes: dict[str, tuple[int, bool]] = {}  # for each text, its item and whether it has to be long
+    probes: dict[str, tuple[int, float]] = {}  # for each text, its item and its kind
     for path in settings.files:
-        for name, fields in _read_items(path, settings.fields):
-            for number, text in enumerate((fields[0], "\n".join(fields), *fields[1:])):
-                probes.setdefault(text, (len(names), number > 1))
+        for name, (question, *others) in _read_items(path, settings.fields):
+            probes.setdefault(question, (len(names), _QUESTION))
+            probes.setdefault("\n".join((question, *others)), (len(names), _WHOLE))
+            for text in others:
+                probes.setdefault(text, (len(names), _OTHER_FIELD))
             names.append(name)
-    items, must_be_long = np.array(list(probes.values()), np.int64).reshape(-1, 2).T
+    items = np.array([item for item, _ in probes.values()], np.int64)
+    kinds = np.array([kind for _, kind in probes.values()])
     units = split_units(Texts.of(list(probes)))
     lengths = np.diff(units.bounds)
     ideographs = np.diff(np.append(0, np.cumsum((units.flags & IS_IDEOGRAPH) > 0))[units.bounds])
     shortest = _SHORTEST_WORDS + (_SHORTEST_IDEOGRAPHS - _SHORTEST_WORDS) * ideographs / np.maximum(
         lengths, 1
     )
+    shortest *= kinds
 
     keys, probe, place = _ngrams(units, settings.ngram, np.full(1, 0xFF, np.uint8))
     _, ngram, places_with = np.unique(keys, return_inverse=True, return_counts=True)
     items_with = np.bincount(np.unique(ngram << 32 | items[probe]) >> 32)
     is_kept = (items_with[ngram] <= _MOST_ITEMS) & (places_with[ngram] <= _MOST_PLACES)
-    is_kept &= (lengths >= must_be_long * shortest * _LONG_FIELD)[probe]
+    is_kept &= ((kinds != _OTHER_FIELD) | (lengths >= shortest))[probe]
     order = np.flatnonzero(is_kept)[np.argsort(keys[is_kept], kind="stable")]
     keys, probe, place = keys[order], probe[order], place[order]
 
     findable, size = _covered(probe, place, settings.ngram)
-    shortest[findable] = np.maximum(shortest[findable], size)
+    sizes = shortest.copy()
+    sizes[findable] = np.maximum(shortest[findable], size)
     sieve = np.zeros(1 << (4 * len(keys)).bit_length(), np.uint8)
     bits = (keys >> np.uint64(30)).astype(np.int64) % (8 * len(sieve))
     np.bitwise_or.at(sieve, bits >> 3, (1 << (bits & 7)).astype(np.uint8))
@@ -118,26 +126,38 @@ def index_benchmarks(settings: Decontamination) -> dict[str, NDArray[Any]]:
         "keys": keys,
         "probes": probe.astype(np.int32),
         "places": place.astype(np.int32),
-        "sizes": shortest.astype(np.float32),
+        "sizes": sizes.astype(np.float32),
+        "complete": np.where(lengths >= _COMPLETE * shortest, lengths, -1),
         "items": items,
         "names": np.array([name.encode() for name in names], np.bytes_),
     }
 
 
-def benchmark_overlap(units: Units, index: Mapping[str, NDArray[Any]]) -> pa.Table:
-    """For each text, the best score of any probe, and the item that it belongs to."""
-    length, known = int(index["ngram"]), index["keys"]
-    keys, texts, _ = _ngrams(units, length, index["sieve"])
+def _shared(units: Units, index: Mapping[str, NDArray[Any]]) -> tuple[I64, I64, I64]:
+    """The text, the place in it, and the entry of the index, for each n-gram that both have."""
+    known = index["keys"]
+    keys, texts, places = _ngrams(units, int(index["ngram"]), index["sieve"])
     first = np.searchsorted(known, keys)
-    is_known = known[np.minimum(first, len(known) - 1)] == keys if len(known) else first < 0
-    pairs = np.unique(texts[is_known] << 32 | first[is_known])
-    texts, first = pairs >> 32, pairs & 0xFFFFFFFF
-    counts = np.searchsorted(known, known[first], "right") - first
+    pairs = texts << 32 | first
+    order = np.argsort(pairs, kind="stable")
+    is_repeat = np.arange(len(order)) - np.searchsorted(pairs[order], pairs[order]) >= _MOST_REPEATS
+    counts = np.searchsorted(known, keys, "right") - first
+    counts[order[is_repeat]] = 0
     entries = np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-    groups = np.repeat(texts, counts) << 32 | index["probes"][entries]
-    groups, covered = _covered(groups, index["places"][entries].astype(np.int64), length)
-    texts, probes = groups >> 32, groups & 0xFFFFFFFF
-    shares = covered / index["sizes"][probes]
+    return np.repeat(texts, counts), np.repeat(places, counts), entries
+
+
+def benchmark_overlap(units: Units, index: Mapping[str, NDArray[Any]]) -> pa.Table:
+    """For each text, the best score of any probe in any one passage, and the item that it belongs to."""
+    length = int(index["ngram"])
+    texts, places, entries = _shared(units, index)
+    pairs = texts << 32 | index["probes"][entries]
+    order = np.argsort(pairs, kind="stable")
+    pairs, places, entries = pairs[order], places[order], entries[order]
+    opens = (np.diff(pairs, prepend=-1) != 0) | (np.diff(places, prepend=0) > length + _WIDEST_GAP)
+    _, covered = _covered(np.cumsum(opens), index["places"][entries].astype(np.int64), length)
+    texts, probes = pairs[opens] >> 32, pairs[opens] & 0xFFFFFFFF
+    shares = np.where(covered == index["complete"][probes], 1, covered / index["sizes"][probes])
 
     order = np.lexsort((-covered, -shares, texts))
     best = order[np.unique(texts[order], return_index=True)[1]]
@@ -171,8 +191,8 @@ def _sift(
         size = 0
         for index in range(bounds[text], bounds[text + 1]):
             unit, is_kept = hashes[np.uint64(index)], True
-            for letter in range(skipped.size):
-                is_kept &= unit != skipped[letter]
+            for label in range(skipped.size):
+                is_kept &= unit != skipped[label]
             kept[np.uint64(size)] = unit
             size += is_kept
         key = np.uint64(0)

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from prep_assets.config.screening import Harm
 from prep_assets.stages.screening.domains import blocked_domains
-from prep_assets.stages.screening.lexicon import CATEGORIES, shipped_lexicon, user_lexicon
-from prep_assets.stages.screening.linear import Model, log_odds
+from prep_assets.stages.screening.lexicon import CATEGORIES, WEIGHTS, shipped_lexicon, user_lexicon
+from prep_assets.stages.screening.linear import Model, log_odds, probability
 from prep_assets.stages.screening.windows import split_windows
 from prep_assets.text.compiled import F64, I64
 from prep_assets.text.units import Units
@@ -24,8 +24,13 @@ _HALFWAY = 7.25
 """The weight of terms in a window that scores 0.5. Two telling terms, said once each, weigh 6."""
 _REPEATS = 0.25, 2
 """A term adds this share of its weight each time it is repeated, so many times at most."""
+_UNSUPPORTED = 0.65
+"""The share that is taken off lesser terms, as far as they outweigh the main ones."""
 _EXCUSE = 0.4
 """Each excusing term divides the weight by this much more, since it marks news, law or medicine."""
+_EXCUSE_IN_ODDS = 1.5
+_BREVITY = 200
+"""Divided by the length, it comes off the odds: in a sentence or two, one word would otherwise decide."""
 _WORTH_EXPLAINING, _TERMS_SHOWN = 0.35, 8
 
 
@@ -41,18 +46,25 @@ def _tally(edges: I64, starts: I64, terms: I64) -> tuple[I64, I64, I64]:
     return pairs >> 32, pairs & 0xFFFFFFFF, counts
 
 
-def term_weights(units: Units, starts: I64, terms: I64) -> dict[str, F64]:
-    """For each category and text, the weight of the terms in its average window, less what excuses them."""
+def _weigh(units: Units, starts: I64, terms: I64) -> dict[str, tuple[F64, F64]]:
+    """For each category and text, the weight of the terms that blame and that excuse, in an average window."""
     windows = split_windows(units.bounds, _WINDOW)
     window, term, count = _tally(windows.edges, starts, terms)
     repeats = 1 + _REPEATS[0] * np.minimum(count - 1, _REPEATS[1])
     result = {}
     for name, weights in zip(CATEGORIES, shipped_lexicon().weights.T, strict=True):
-        blame, excuse = (
-            windows.average(np.bincount(window, np.maximum(signed[term], 0) * repeats, len(windows.texts)))
-            for signed in (weights, -weights)
+        weight = weights[term] * repeats
+        main, lesser, excuse = (
+            np.bincount(window, abs(weight) * is_kind[term], len(windows.texts))
+            for is_kind in (
+                weights >= WEIGHTS["strong"],
+                (weights > 0) & (weights < WEIGHTS["strong"]),
+                weights < 0,
+            )
         )
-        result[name] = blame / (1 + _EXCUSE * excuse)
+        # Lesser terms are also those of any polite letter or rule book, so they need main ones beside them.
+        blame = main + lesser - _UNSUPPORTED * np.maximum(lesser - main - _HALFWAY / 2, 0)
+        result[name] = windows.average(blame), windows.average(excuse)
     return result
 
 
@@ -60,10 +72,14 @@ def harm_scores(column: pa.Array, units: Units, urls: pa.Array, settings: Harm) 
     """A row of SCHEMA for each text. Higher is worse."""
     lexicon = shipped_lexicon()
     starts, terms = lexicon.find(units)
+    weighed = _weigh(units, starts, terms)
     scores = {
-        name: weight / (weight + _HALFWAY) for name, weight in term_weights(units, starts, terms).items()
+        name: blame / (blame + _HALFWAY * (1 + _EXCUSE * excuse)) for name, (blame, excuse) in weighed.items()
     }
-    scores["abuse"] = np.maximum(scores["abuse"], 0.5 + 0.5 * np.tanh(log_odds(units, _abuse_model()) / 2))
+    # The model knows the topics of abuse better than it knows a report about them from the thing itself.
+    odds = log_odds(units, _abuse_model()) - _EXCUSE_IN_ODDS * weighed["abuse"][1]
+    odds -= _BREVITY / np.maximum(np.diff(units.bounds), 1)
+    scores["abuse"] = np.maximum(scores["abuse"], probability(odds))
 
     # Each term is weighed by the lists in which its text scores high enough to need explaining.
     found: dict[int, list[tuple[float, str]]] = defaultdict(list)
@@ -72,6 +88,8 @@ def harm_scores(column: pa.Array, units: Units, urls: pa.Array, settings: Harm) 
     weight = (lexicon.weights[term] * is_high[row]).max(axis=1)
     for at in np.flatnonzero(weight > 0):
         found[row[at]].append((-weight[at], lexicon.terms[term[at]]))
+    for text in np.flatnonzero(probability(odds) > _WORTH_EXPLAINING).tolist():
+        found[text].append((-np.inf, "(abuse classifier)"))
 
     innocence = np.ones(len(column))
     if settings.terms or settings.term_files:

@@ -17,7 +17,7 @@ FEATURE_BITS = 18
 WINDOW = 256
 MIN_FEATURES = 64
 """Fewer features are scaled as if there were this many, so that a few words make no confident score."""
-_EPOCHS, _RATE, _DECAY = 8, 0.5, 1e-4
+_EPOCHS, _RATE = 6, 1.0
 
 
 def _read(units: Units, weights: F32, features: U32) -> tuple[Windows, F64, I64]:
@@ -39,8 +39,18 @@ def log_odds(units: Units, model: Model) -> F64:
     return windows.average(sums * _scales(counts)) + float(model["bias"])
 
 
-def fit(units: Units, labels: NDArray[np.bool_], importance: F64 | None = None) -> dict[str, NDArray[Any]]:
-    """The two classes count equally, whatever their sizes. Within one, texts count by `importance`."""
+def probability(odds: F64) -> F64:
+    """From log odds, with no overflow."""
+    return np.asarray(0.5 + 0.5 * np.tanh(odds / 2))
+
+
+def fit(
+    units: Units, labels: NDArray[np.bool_], *, importance: F64 | None = None, margin: float = 0.0
+) -> dict[str, NDArray[Any]]:
+    """Weights under which the classes part at log odds of `margin`. The bias is left at 0.
+
+    The two classes count equally, and the texts within one by `importance`.
+    """
     weights, features = np.zeros(1 << FEATURE_BITS, np.float32), np.empty(2 * len(units.hashes), np.uint32)
     windows, _, counts = _read(units, weights, features)
     targets = labels[windows.texts].astype(np.float64)
@@ -51,9 +61,8 @@ def fit(units: Units, labels: NDArray[np.bool_], importance: F64 | None = None) 
     # Multiples of the golden ratio shuffle evenly, and alike in every version of every library.
     order = np.argsort(np.arange(len(costs), dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15))
     bounds, squares = np.append(0, np.cumsum(counts)), np.full(len(weights), 1e-4, np.float32)
-    # No bias is learnt: a text of unknown words then scores 0.5, and not as one of the classes.
     for _ in range(_EPOCHS):
-        _descend(features, bounds, _scales(counts), targets, costs, order, weights, squares, _RATE, _DECAY)
+        _descend(features, bounds, _scales(counts), targets, costs, order, weights, squares, _RATE, margin)
     return {"weights": weights, "bias": np.zeros((), np.float32)}
 
 
@@ -96,16 +105,16 @@ def _descend(
     weights: F32,
     squares: F32,
     rate: float,
-    decay: float,
+    margin: float,
 ) -> None:
     """One pass of AdaGrad."""
     for window in order:
         total = 0.0
         for index in range(bounds[window], bounds[window + 1]):
             total += weights[features[index]]
-        error = 1 / (1 + np.exp(-total * scales[window])) - targets[window]
+        error = 1 / (1 + np.exp(margin - total * scales[window])) - targets[window]
         for index in range(bounds[window], bounds[window + 1]):
             feature = features[index]
-            slope = (error * scales[window] + decay * weights[feature]) * costs[window]
+            slope = error * scales[window] * costs[window]
             squares[feature] += slope * slope
             weights[feature] -= rate * slope / np.sqrt(squares[feature])
