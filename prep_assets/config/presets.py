@@ -26,7 +26,7 @@ _EVERY_KIND: Values = {
     "max_list_share": 0.8,
     "min_function_word_share": 0.04,
     "min_letter_order": 0.15,
-    "min_word_order": 0.0,
+    "min_word_order": -0.04,
 }
 
 PRESETS: dict[Kind, Values] = {

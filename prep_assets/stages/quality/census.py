@@ -16,14 +16,14 @@ from prep_assets.text.compiled import I32, I64, U8, Bools, kernel
 
 # Sorts of character. The letters come first. VOWEL, CONSONANT and CAPITAL are ASCII.
 VOWEL, CONSONANT, CAPITAL, ACCENTED, ACCENTED_CAPITAL, OTHER_LETTER, OTHER_CAPITAL, UNSPACED = range(8)
-HANGUL, KANA, SIMPLIFIED, TRADITIONAL, COMMON_HAN, RARE_HAN = range(8, 14)
-DIGIT, BROKEN, PUNCTUATION, SYMBOL, LATIN1_SYMBOL, SPACE, SPARED = range(14, 21)
+HANGUL, KANA, NARROW_KANA, SIMPLIFIED, TRADITIONAL, COMMON_HAN, RARE_HAN = range(8, 15)
+DIGIT, BROKEN, PUNCTUATION, SYMBOL, LATIN1_SYMBOL, SPACE, BOX, SPARED = range(15, 23)
 # Pairs of neighbours, then the letters that lengthen a run of one letter.
-VOWEL_VOWEL, VOWEL_CONSONANT, CONSONANT_VOWEL, CONSONANT_CONSONANT = range(21, 25)
-WORD_START, STRAY_PUNCTUATION, MOJIBAKE_PAIR, CASE_FLIP, PLAIN_PAIR, RUN_LETTER = range(25, 31)
+VOWEL_VOWEL, VOWEL_CONSONANT, CONSONANT_VOWEL, CONSONANT_CONSONANT = range(23, 27)
+WORD_START, STRAY_PUNCTUATION, MOJIBAKE_PAIR, ODD_PAIR, PLAIN_PAIR, RUN_LETTER = range(27, 33)
 
 LETTERS = slice(VOWEL, DIGIT)
-LATIN = slice(VOWEL, OTHER_LETTER)
+ASCII_LETTERS = slice(VOWEL, ACCENTED)
 HAN = slice(SIMPLIFIED, DIGIT)
 VISIBLE = slice(VOWEL, SPACE)
 
@@ -54,7 +54,9 @@ def sort_table() -> U8:
         if sorts[point] == OTHER_LETTER:
             latin = unicodedata.name(chr(point), "").startswith("LATIN")
             sorts[point] = (ACCENTED if latin else OTHER_LETTER) + chr(point).isupper()
-    sorts[0x3041:0x30FB] = sorts[0x30FC:0x3100] = sorts[0xFF66:0xFFA0] = KANA
+    sorts[0x3041:0x30FB] = sorts[0x30FC:0x3100] = KANA
+    sorts[0xFF66:0xFFA0] = NARROW_KANA
+    sorts[0x2500:0x2580] = BOX  # the frame of a table, which is as harmless as white space
     sorts[0xAC00:0xD7A4] = sorts[0x3131:0x318F] = HANGUL
     # The first level of each standard holds the everyday characters of its script.
     simplified, traditional = _han_of("gb2312", range(0xB0, 0xD8)), _han_of("big5", range(0xA4, 0xC7))
@@ -83,9 +85,11 @@ def pair_table() -> U8:
     pairs = np.full((SPARED + 1, 32), PLAIN_PAIR, np.uint8)
     pairs[UNSPACED:, :UNSPACED] = WORD_START
     pairs[:2, :2] = [[VOWEL_VOWEL, VOWEL_CONSONANT], [CONSONANT_VOWEL, CONSONANT_CONSONANT]]
-    pairs[PUNCTUATION:SPARED, PUNCTUATION] = STRAY_PUNCTUATION
-    pairs[[ACCENTED, ACCENTED_CAPITAL], LATIN1_SYMBOL] = MOJIBAKE_PAIR
-    pairs[np.ix_([ACCENTED, OTHER_LETTER], [ACCENTED_CAPITAL, OTHER_CAPITAL])] = CASE_FLIP
+    pairs[PUNCTUATION:BOX, PUNCTUATION] = STRAY_PUNCTUATION
+    # What wrong decodings make, and writers seldom do: "Ã©", "µ╡ï", "ЦрОд", "蟄先ｽｦ蝮", "림減".
+    pairs[np.ix_([ACCENTED, ACCENTED_CAPITAL], [LATIN1_SYMBOL, BOX])] = MOJIBAKE_PAIR
+    pairs[np.ix_([ACCENTED, OTHER_LETTER], [ACCENTED_CAPITAL, OTHER_CAPITAL])] = ODD_PAIR
+    pairs[RARE_HAN, NARROW_KANA] = pairs[NARROW_KANA, RARE_HAN] = pairs[HANGUL, HAN] = ODD_PAIR
     return pairs
 
 

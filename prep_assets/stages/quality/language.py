@@ -16,7 +16,7 @@ import numpy as np
 from prep_assets.config.rules import LANGUAGES
 from prep_assets.stages.quality import census as sorts
 from prep_assets.text.buffers import Texts
-from prep_assets.text.compiled import I32, U8
+from prep_assets.text.compiled import I32, Bools
 
 if TYPE_CHECKING:
     from langdetect import DetectorFactory
@@ -54,8 +54,10 @@ def detector_in_use(detector: Detector) -> Literal["cld2", "langdetect"]:
     return "cld2" if detector == "auto" and find_spec("pycld2") else "langdetect"
 
 
-def detect_languages(texts: Texts, census: I32, detector: Detector) -> list[str]:
-    han, kana, hangul = census[:, sorts.HAN].sum(1), census[:, sorts.KANA], census[:, sorts.HANGUL]
+def detect_languages(texts: Texts, census: I32, detector: Detector) -> tuple[list[str], Bools]:
+    """Each text's language, and whether CLD2 recognised it beyond doubt."""
+    han, hangul = census[:, sorts.HAN].sum(1), census[:, sorts.HANGUL]
+    kana = census[:, sorts.KANA] + census[:, sorts.NARROW_KANA]
     words = census[:, sorts.WORD_START] + census[:, sorts.UNSPACED] / 4
     letters = census[:, sorts.LETTERS].sum(1)
     # A word weighs about two ideographs. The bar is lower than that, since Chinese quotes English freely.
@@ -64,12 +66,20 @@ def detect_languages(texts: Texts, census: I32, detector: Detector) -> list[str]
         [is_cjk & (hangul * 2 > han + kana), is_cjk & (kana * 6 > han), is_cjk], ["ko", "ja", "zh"], UNKNOWN
     )
     languages: list[str] = by_script.tolist()
-    detect = _by_cld2 if detector_in_use(detector) == "cld2" else _by_langdetect
-    unwanted = re.compile(_UNWANTED)
+    is_certain = np.zeros(len(languages), np.bool_)
+    has_cld2, unwanted = detector_in_use(detector) == "cld2", re.compile(_UNWANTED)
+    is_sparse = census[:, sorts.VISIBLE].sum(1) * 3 < np.diff(texts.offsets) * 2
     for row in np.flatnonzero(~is_cjk & (letters >= _FEWEST_LETTERS)).tolist():
-        sample = _spread_sample(texts.data[texts.offsets[row] : texts.offsets[row + 1]], census[row])
-        languages[row] = detect(unwanted.sub(" ", sample))
-    return languages
+        text = texts.data[texts.offsets[row] : texts.offsets[row + 1]].tobytes()
+        if is_sparse[row]:
+            text = b" ".join(text.split(maxsplit=1_000_000))  # or the windows could fall on white space
+        sample = unwanted.sub(" ", _spread_sample(text))
+        language = _by_cld2(sample, guess=False) if has_cld2 else UNKNOWN
+        is_certain[row] = language != UNKNOWN
+        if language == UNKNOWN and (not has_cld2 or letters[row] >= _FEWEST_FOR_SECOND_OPINION):
+            language = _by_langdetect(sample)
+        languages[row] = _by_cld2(sample, guess=True) if language == UNKNOWN and has_cld2 else language
+    return languages, is_certain
 
 
 def detect_scripts(census: I32, languages: list[str]) -> list[str | None]:
@@ -81,28 +91,19 @@ def detect_scripts(census: I32, languages: list[str]) -> list[str | None]:
     ]
 
 
-def _spread_sample(data: U8, counts: I32) -> str:
-    text = data.tobytes()
-    if counts[sorts.SPARED] + counts[sorts.SPACE] > counts[sorts.VISIBLE].sum() // 2:
-        text = re.sub(rb"\s+", b" ", text)  # or the windows could fall on nothing
+def _spread_sample(text: bytes) -> str:
     if len(text) > _WINDOWS * _WINDOW_BYTES:
         middles = (len(text) * (2 * window + 1) // (2 * _WINDOWS) for window in range(_WINDOWS))
         text = b" ".join(text[at - _WINDOW_BYTES // 2 : at + _WINDOW_BYTES // 2] for at in middles)
     return text.decode(errors="ignore")
 
 
-def _by_cld2(sample: str) -> str:
+def _by_cld2(sample: str, guess: bool) -> str:
     import pycld2
 
-    is_sure, _, found = pycld2.detect(sample, isPlainText=True)
-    code = _OLD_CODES.get(found[0][1], found[0][1])
-    if is_sure and code in LANGUAGES and code not in _CJK:
-        return str(code)
-    if len(sample) >= _FEWEST_FOR_SECOND_OPINION and (second := _by_langdetect(sample)) != UNKNOWN:
-        return second
-    code = pycld2.detect(sample, isPlainText=True, bestEffort=True)[2][0][1]
-    code = _OLD_CODES.get(code, code)
-    return str(code) if code in LANGUAGES and code not in _CJK else UNKNOWN
+    is_sure, _, found = pycld2.detect(sample, isPlainText=True, bestEffort=guess)
+    code: str = _OLD_CODES.get(found[0][1], found[0][1])
+    return code if (is_sure or guess) and code in LANGUAGES and not code.startswith(_CJK) else UNKNOWN
 
 
 @cache

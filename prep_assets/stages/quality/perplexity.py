@@ -9,10 +9,12 @@ import logging
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prep_assets.stages.quality.prose import find_prose
@@ -32,6 +34,15 @@ _DISCOUNT = 0.8
 _FEWEST_TOKENS = 2000  # in each half; fewer would make a model that knows next to nothing
 
 log = logging.getLogger(__name__)
+
+
+class _Ngrams(NamedTuple):
+    keys: U64
+    counts: I64
+    contexts: U64
+    """The key of each n-gram less its last token."""
+    suffixes: U64
+    """The key of each n-gram less its first token."""
 
 
 @cache
@@ -76,47 +87,39 @@ def in_first_half(keys: U32, sizes: I64) -> Bools:
 
 def estimate(ids: U32, most_ngrams: int) -> U32:
     """Interpolated absolute discounting. The mass of n-grams too rare to keep goes to the order below."""
-    keys, valid = np.zeros(ids.size, np.uint64), np.ones(ids.size, np.bool_)
-    orders = []
-    for _ in range(ORDER):  # each position's key is that of the n-gram ending there
-        keys = (np.roll(keys, 1) + ids) * np.uint64(MULTIPLIER)
-        valid = np.roll(valid, 1) & (ids != BREAK)
-        distinct, counts = np.unique(keys[valid], return_counts=True)
-        repeated = counts > 1
-        orders.append((keys, valid, distinct[repeated], counts[repeated]))
-    ranked = np.sort(np.concatenate([counts for *_, counts in orders]))
+    orders = _count_ngrams(ids)
+    ranked = np.sort(np.concatenate([order.counts for order in orders]))
     too_rare = ranked[-most_ngrams - 1] if ranked.size > most_ngrams else 1
+    orders = [_Ngrams(*(values[order.counts > too_rare] for values in order)) for order in orders]
 
-    all_keys, costs, backoffs = [], [], []
-    below = np.zeros(0)
-    for order, (keys, valid, distinct, counts) in enumerate(orders):
-        distinct, counts = distinct[counts > too_rare], counts[counts > too_rare]
-        if order == 0:
-            chances = counts / valid.sum()
-        else:
-            shorter = all_keys[-1]
-            ends = _an_end_of(distinct, keys, valid)
-            shorter_keys = orders[order - 1][0]
-            context, suffix = (np.searchsorted(shorter, shorter_keys[at]) for at in (ends - 1, ends))
-            own = (counts - _DISCOUNT) / below_counts[context]  # noqa: F821
-            left_over = 1 - np.bincount(context, own, shorter.size)
-            chances = own + left_over[context] * below[suffix]
-            backoffs.append(left_over)
-        all_keys.append(distinct)
-        costs.append(chances)
-        below, below_counts = chances, counts  # noqa: F841
-    backoffs.append(np.ones(below.size))
+    chances, left_overs = [orders[0].counts / np.count_nonzero(ids)], []
+    for shorter, longer in pairwise(orders):
+        context, suffix = np.searchsorted(shorter.keys, (longer.contexts, longer.suffixes))
+        own = (longer.counts - _DISCOUNT) / shorter.counts[context]
+        left_overs.append(1 - np.bincount(context, own, shorter.keys.size))
+        chances.append(own + left_overs[-1][context] * chances[-1][suffix])
+    left_overs.append(np.ones(chances[-1].size))
     cost, backoff = (
         np.clip(np.rint(-np.log(np.concatenate(shares)) * STEPS_PER_NAT), 0, 255).astype(np.uint32)
-        for shares in (costs, backoffs)
+        for shares in (chances, left_overs)
     )
-    return _fill_table(np.concatenate(all_keys), cost << 8 | backoff)
+    return _fill_table(np.concatenate([order.keys for order in orders]), cost << 8 | backoff)
 
 
-def _an_end_of(wanted: U64, keys: U64, valid: Bools) -> I64:
-    import pyarrow.compute as pc
-
-    return np.asarray(pc.index_in(pa.array(wanted), pa.array(keys, mask=~valid)), np.int64)
+def _count_ngrams(ids: U32) -> list[_Ngrams]:
+    """For each length, the n-grams that occur more than once."""
+    orders = []
+    keys, valid = np.zeros(ids.size, np.uint64), np.ones(ids.size, np.bool_)
+    for _ in range(ORDER):  # at each position, the key of the n-gram that ends there
+        shorter, keys = keys, (np.roll(keys, 1) + ids) * np.uint64(MULTIPLIER)
+        valid = np.roll(valid, 1) & (ids != BREAK)
+        distinct, counts = np.unique(keys[valid], return_counts=True)
+        distinct, counts = distinct[counts > 1], counts[counts > 1]
+        places = pc.index_in(pa.array(keys, mask=~valid), pa.array(distinct))
+        ends = np.zeros(distinct.size, np.int64)
+        ends[np.asarray(places.drop_null())] = np.flatnonzero(places.is_valid())
+        orders.append(_Ngrams(distinct, counts, shorter[ends - 1], shorter[ends]))
+    return orders
 
 
 @inlined
@@ -143,8 +146,14 @@ def _fill_table(keys: U64, values: U32) -> U32:
     return table
 
 
+def is_seen(keys: U32, language: str, models: Models) -> Bools:
+    """Which texts the first of the language's two models was trained on."""
+    first_half = models[f"{language}.first_half"]
+    return np.asarray(first_half.take(np.searchsorted(first_half, keys), mode="clip") == keys)
+
+
 def perplexities(tokens: Tokens, keys: U32, language: str, models: Models) -> F64:
-    seen = np.isin(keys, models[f"{language}.first_half"])
+    seen = is_seen(keys, language, models)
     return np.exp(_mean_costs(*tokens, seen, models[f"{language}.ngrams0"], models[f"{language}.ngrams1"]))
 
 

@@ -9,35 +9,41 @@ from prep_assets.text.compiled import I64, U8, Bools, inlined, kernel
 from prep_assets.text.markdown import CODE, FORMULA, TABLE, Lines
 from prep_assets.text.units import Units
 
-BLANKED = 0x0C  # a form feed: white space to every reader of the prose, yet told from a typed space
+# What stands for each byte taken out: white space to every reader of the prose, yet told from a typed space.
+LINK, BLANKED = b"\v\f"
 
-_SPACE, _BACKTICK, _DOLLAR, _COLON, _SLASH, _CLOSE, _QUOTE, _ANGLE = b' `$:/)"<'
+_SPACE, _BACKTICK, _DOLLAR, _COLON, _SLASH, _CLOSE, _QUOTE, _ANGLE, _PLUS = b' `$:/)"<+'
 _LONGEST_SPAN = 300
 
 
 class Prose(NamedTuple):
     texts: Texts
-    """The same offsets as the whole texts, with BLANKED in place of each byte that is not prose."""
+    """The same offsets as the whole texts, with LINK or BLANKED in place of each byte that is not prose."""
     units: Units
     link_bytes: I64
+    spared_units: I64
+    """Units in fences, tables and formulas: content, though not prose."""
 
 
 def find_prose(texts: Texts, lines: Lines, units: Units) -> Prose:
-    spared = (lines.kinds == CODE) | (lines.kinds == FORMULA) | _table_rows(lines)
+    spared = (lines.kinds == CODE) | (lines.kinds == FORMULA) | _table_rows(texts, lines)
     data = texts.data.copy()
     marks = np.flatnonzero((data == _BACKTICK) | (data == _DOLLAR) | (data == _COLON))
     link_bytes = _blank(data, lines.starts, lines.ends, lines.bounds, spared, marks)
     data.flags.writeable = False
-    hidden = np.flatnonzero(data.take(units.starts) == BLANKED)
+    leads = data.take(units.starts)
+    hidden = np.flatnonzero(leads <= BLANKED)
+    spared_units = np.diff(np.searchsorted(hidden[leads[hidden] == BLANKED], units.bounds))
     if hidden.size:
         hashes, starts, flags = (np.delete(values, hidden) for values in units[:3])
         units = Units(hashes, starts, flags, units.bounds - np.searchsorted(hidden, units.bounds))
-    return Prose(Texts(data, texts.offsets), units, link_bytes)
+    return Prose(Texts(data, texts.offsets), units, link_bytes, spared_units)
 
 
-def _table_rows(lines: Lines) -> Bools:
+def _table_rows(texts: Texts, lines: Lines) -> Bools:
     """A table has two rows or more. One line between bars is a menu."""
-    rows = lines.kinds == TABLE
+    is_grid_rule = (texts.data[lines.starts] == _PLUS) & (texts.data[lines.ends - 1] == _PLUS)  # +---+---+
+    rows = (lines.kinds == TABLE) | (is_grid_rule & (lines.ends > lines.starts))
     follows_row = np.zeros(rows.size + 1, np.bool_)
     follows_row[1:-1] = rows[1:] & rows[:-1]
     follows_row[lines.bounds] = False
@@ -52,10 +58,14 @@ def _span_end(data: U8, at: int, end: int) -> int:
         inside += 1
     for close in range(inside + 1, min(end, inside + _LONGEST_SPAN)):
         if data[close] == mark:
-            # In "$5 or $6" and "US$5-US$6" the second sign stands before a figure: prices, not a formula.
-            if mark == _DOLLAR and close + 1 < end and 0x30 <= data[close + 1] <= 0x39:
-                return at
-            return min(close + inside - at, end) if data[min(close + 1, end - 1)] == mark else close + 1
+            after = close + 1
+            while after < end and data[after] == mark:
+                after += 1
+            if mark == _BACKTICK:
+                return after if data[close - 1] != _SPACE else at  # old books `open' quotes so
+            # In "$5 or $6", "US$5-US$6" and "$a = $b" the second sign opens something too.
+            opens = after < end and (0x30 <= data[after] <= 0x39 or 0x61 <= data[after] | 0x20 <= 0x7A)
+            return at if opens else after
     return at
 
 
@@ -72,6 +82,7 @@ def _blank(data: U8, starts: I64, ends: I64, bounds: I64, spared: Bools, marks: 
             while upcoming < marks.size and marks[upcoming] < end:
                 first = last = marks[upcoming]
                 upcoming += 1
+                filler = LINK if data[first] == _COLON else BLANKED
                 if data[first] == _COLON:
                     if first + 2 < end and data[first + 1] == _SLASH and data[first + 2] == _SLASH:
                         while first > start and 0x61 <= data[first - 1] <= 0x7A:
@@ -81,10 +92,8 @@ def _blank(data: U8, starts: I64, ends: I64, bounds: I64, spared: Bools, marks: 
                                 break
                             last += 1
                         link_bytes[text] += last - first
-                elif data[first] != BLANKED:
+                elif data[first] > BLANKED:
                     last = _span_end(data, first, end)
-                    while last > first and last < end and data[last] & 0xC0 == 0x80:
-                        last += 1
                 for at in range(first, last):
-                    data[at] = BLANKED
+                    data[at] = filler
     return link_bytes

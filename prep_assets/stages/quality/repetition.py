@@ -4,11 +4,9 @@ Every measure looks back a fixed distance, or needs a very long match, so a book
 Recent positions are kept in a table with one slot for each hash value; a collision loses a match.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from prep_assets.text.compiled import F64, I64, U8, U32, inlined, kernel
+from prep_assets.text.compiled import I64, U8, U32, inlined, kernel
 from prep_assets.text.units import HAS_DIGIT, IS_IDEOGRAPH, STARTS_LINE, Units
 
 NGRAM, NGRAM_REACH = 10, 1000
@@ -20,23 +18,21 @@ _MULTIPLIER = 0x9E3779B97F4A7C15
 _SLOT_BITS = 14
 
 
-class Repeats(NamedTuple):
-    """For each text, the number of units that repeat in each way."""
-
-    lines: I64
-    ngrams: I64
-    passages: F64
-    keywords: I64
+def count_repeated_lines(units: Units) -> I64:
+    """For each text, the units in lines equal to one that ended within LINE_REACH units."""
+    return _repeated_lines(units.hashes, units.flags, units.bounds)
 
 
-def count_repeats(units: Units, is_function_word: U8) -> Repeats:
-    hashes, _, flags, bounds = units
-    return Repeats(
-        _repeated_lines(hashes, flags, bounds),
-        _repeated_ngrams(hashes, bounds, NGRAM, NGRAM_REACH, 1, _SLOT_BITS),
-        _repeated_ngrams(hashes, bounds, PASSAGE, hashes.size, PASSAGE_STRIDE, 17).astype(np.float64),
-        _keywords(hashes, flags, is_function_word, bounds),
-    )
+def count_repeated_ngrams(units: Units) -> I64:
+    return _repeated_ngrams(units.hashes, units.bounds, NGRAM, NGRAM_REACH, 1, _SLOT_BITS)
+
+
+def count_repeated_passages(units: Units) -> I64:
+    return _repeated_ngrams(units.hashes, units.bounds, PASSAGE, units.hashes.size, PASSAGE_STRIDE, 17)
+
+
+def count_keywords(units: Units, is_function_word: U8) -> I64:
+    return _keywords(units.hashes, units.starts, units.flags, is_function_word, units.bounds)
 
 
 @inlined
@@ -92,7 +88,7 @@ def _repeated_ngrams(hashes: U32, bounds: I64, length: int, reach: int, stride: 
 
 
 @kernel
-def _keywords(hashes: U32, flags: U8, is_function_word: U8, bounds: I64) -> I64:
+def _keywords(hashes: U32, starts: U32, flags: U8, is_function_word: U8, bounds: I64) -> I64:
     """Units in a keyword that came KEYWORD_TIMES times within reach: a word, or two ideographs in a row."""
     stuffed = np.zeros(bounds.size - 1, np.int64)
     keys = np.zeros(1 << 12, np.uint64)
@@ -106,8 +102,10 @@ def _keywords(hashes: U32, flags: U8, is_function_word: U8, bounds: I64) -> I64:
             key = np.uint64(hashes[at]) | np.uint64(hashes[at - np.uint64(1)] * (width - 1)) << np.uint64(32)
             slot = _slot(key, 12)
             same = keys[slot] == key
-            if recent[slot, 0] * same > max(first, unit - KEYWORD_REACH):  # noqa: SIM102
-                if not is_function_word[at] and not flags[at] & HAS_DIGIT:
+            if recent[slot, 0] * same > max(first, unit - KEYWORD_REACH):
+                # In any language, a word of one or two letters is grammar.
+                is_long = width == 2 or (unit + 1 < bounds[text + 1] and starts[unit + 1] - starts[at] > 3)
+                if is_long and not is_function_word[at] and not flags[at] & HAS_DIGIT:
                     count += min(width, unit + 1 - covered)
                     covered = unit + 1
             for time in range(KEYWORD_TIMES - 1):

@@ -24,9 +24,9 @@ _GRAMMATICAL_WORDS = """
     had not no do can will would he she they his her their we there which who what when so than
 """
 # A short line with one of these is chat or verse. Menus do not talk like this.
-_SPOKEN_WORDS = (
-    "i you me ok okay yes yeah lol hi hey oh thanks 我 你 您 吗 嗎 呢 吧 啊 呀 哦 嗯 哈 啦 嘛 么 麼"
-)
+_SPOKEN_WORDS = """
+    i you me ok okay yes yeah lol hi hey oh thanks 我 你 您 吗 嗎 呢 吧 啊 呀 哦 嗯 哈 啦 嘛 么 麼 兮
+"""
 
 STOP, COMMA, SEPARATOR = 1, 2, 4
 _MARKS = {
@@ -35,7 +35,7 @@ _MARKS = {
     SEPARATOR: "|｜/／\\>»›→·•●■◆★☆、丨│┃\t#[]【】",
 }
 LONGEST_ITEM = 10  # in ideographs; a word counts as two
-MOST_CLAUSES = 10  # more short items than this before a full stop are a list with a full stop
+MOST_CLAUSES = 10  # more short items than this are a list, whatever commas and full stop they have
 
 _WORD_SLOTS = 1 << 16
 
@@ -78,7 +78,8 @@ def _count(
     listed, function_words = np.zeros(bounds.size - 1, np.int64), np.zeros(bounds.size - 1, np.int64)
     for text in range(bounds.size - 1):
         last = bounds[text + 1] - 1
-        units = size = size_before = spoken = short_items = short_units = functions = 0
+        units = size = size_before = spoken = titles = 0  # of the item
+        short_items = short_units = marks_seen = functions = 0  # of the sentence; the last, of the text
         for unit in range(bounds[text], last + 1):
             own, role = flags[np.uint64(unit)], roles[np.uint64(unit)]
             following = flags[np.uint64(unit + 1)] if unit < last else STARTS_LINE
@@ -86,6 +87,7 @@ def _count(
             size += 1 if own & IS_IDEOGRAPH else 2
             spoken |= role & SPOKEN
             functions += role != 0
+            titles += 0x41 <= data[starts[np.uint64(unit)]] <= 0x5A
             parted = (own & following & IS_IDEOGRAPH != 0) & (following & AFTER_SPACE != 0)
             if not (parted | (following & (STARTS_LINE | AFTER_PUNCTUATION | AFTER_SYMBOL) != 0)):
                 continue
@@ -99,15 +101,20 @@ def _count(
             spaced_symbol = following & AFTER_SPACE and following & AFTER_SYMBOL
             if not (gap or parted or spaced_symbol or following & STARTS_LINE):
                 continue
-            verse = size == size_before == units and (size == 5 or size == 7)
-            if size <= LONGEST_ITEM and not spoken and not verse:
+            is_verse = size == size_before == units and (size == 5 or size == 7)
+            # "Home About Us Privacy Policy", but not a line in capitals.
+            is_titles = (
+                titles * 5 >= units * 4 and not gap & STOP and data[min(starts[unit] + 1, end - 1)] > 0x5A
+            )
+            if (size <= LONGEST_ITEM and not spoken and not is_verse) or (is_titles and size > LONGEST_ITEM):
                 short_items += 1
                 short_units += units
+            marks_seen |= gap
             size_before = size
-            units = size = spoken = 0
+            units = size = spoken = titles = 0
             if gap & STOP or unit == last or (following & STARTS_LINE and not gap & COMMA):
-                if not gap & STOP or short_items > MOST_CLAUSES:
+                if not marks_seen & (STOP | COMMA) or short_items > MOST_CLAUSES:
                     listed[text] += short_units
-                short_items = short_units = 0
+                short_items = short_units = marks_seen = 0
         function_words[text] = functions
     return listed, function_words

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prep_assets.stages.quality.prose import BLANKED, Prose
+from prep_assets.stages.quality.prose import BLANKED, LINK, Prose
 from prep_assets.text.characters import PUNCTUATION, character_tables, class_of, decode
 from prep_assets.text.compiled import I64, U8, U16, U32, kernel
 from prep_assets.text.units import AFTER_PUNCTUATION, HAS_DIGIT, STARTS_LINE, Units
@@ -61,12 +61,12 @@ def _sample(
                 full = count + _MOST_MARKS
                 while following & AFTER_PUNCTUATION and at < end and count < full:
                     point, at = decode(data, at)
-                    if point in (0x0A, BLANKED):
+                    if 0x0A <= point <= BLANKED:  # a newline, or something taken out
                         break
                     if class_of(point, classes) == PUNCTUATION and ids[count - 1] != folded[point]:
                         ids[count] = folded[point]
                         count += 1
-                if following & STARTS_LINE or data[end - 1] == BLANKED or unit == first + width - 1:
+                if following & STARTS_LINE or LINK <= data[end - 1] <= BLANKED or unit == first + width - 1:
                     ids[count] = BREAK
                     count += 1
         token_bounds[index + 1] = count

@@ -1,0 +1,45 @@
+"""The texts of the shared corpus as the scores meet them: extracted, mended and cleaned."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from prep_assets.config.cleaning import Cleaning
+from prep_assets.errors import Dropped
+from prep_assets.stages.clean.cleaning import clean_texts
+from prep_assets.stages.extract.html.page import main_text
+from prep_assets.stages.extract.wrapping import mend_wrapped_lines
+
+
+def read_rows(shared: Path, pattern: str) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = []
+    for path in sorted(shared.glob(pattern)):
+        with pa.input_stream(path) as stream:
+            rows += map(json.loads, stream.read().splitlines())
+    return rows
+
+
+def cleaned(texts: Sequence[str], is_code: bool = False, is_plain: bool = True) -> pa.Array:
+    column = pa.array(texts, pa.large_string())
+    if is_plain and not is_code:
+        column = pc.coalesce(mend_wrapped_lines(column), column)
+    return pc.coalesce(clean_texts(column, Cleaning(), is_code), column)
+
+
+def source_texts(shared: Path, source: str) -> pa.Array:
+    """`source` is a pattern for batch folders, such as `news_zh/*`."""
+    rows = read_rows(shared, f"corpus/{source}/*.jsonl.*")
+    if "raw_html" in rows[0]:
+        return cleaned([_extracted(row["raw_html"]) for row in rows], is_plain=False)
+    return cleaned([row["text"] for row in rows], is_code=source.startswith("code"))
+
+
+def _extracted(html: str) -> str:
+    try:
+        return main_text(html)
+    except Dropped:
+        return ""

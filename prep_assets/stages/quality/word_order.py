@@ -1,0 +1,65 @@
+"""Whether words stand in a natural order, by a shipped model that tells real text from the same text shuffled.
+
+Perplexity cannot do this job: a real classical poem is more surprising than shuffled news. This model weighs
+each pair and triple of neighbours by how much more often it occurs in real text than in shuffled text, so
+unfamiliar text scores near 0, and only pairs that real text avoids ("the of", "的。的") pull a score down.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prep_assets.stages.quality.perplexity import MULTIPLIER, Models, is_seen
+from prep_assets.stages.quality.tokens import BREAK, Tokens
+from prep_assets.text.compiled import F64, I64, U8, U32, Bools, inlined, kernel
+
+SLOT_BITS = 18
+STEPS_PER_NAT = 100  # weights are stored in these steps
+RANK_SLOTS = 1 << 16
+FEWEST_PAIRS = 20
+_VERY_COMMON = 20
+_DOUBT = 0.3  # about half a pair's standard deviation: short texts get the benefit of the doubt
+
+Weights = NDArray[np.int8]
+
+
+def word_orders(tokens: Tokens, keys: U32, language: str, models: Models) -> F64:
+    """Mean log-odds for each pair of neighbours, or NaN where there are too few to judge."""
+    seen = is_seen(keys, language, models)
+    totals, pairs = _weigh(*tokens, seen, models[f"{language}.ranks"], models[f"{language}.order"])
+    scores = totals / STEPS_PER_NAT / np.maximum(pairs, 1) + _DOUBT / np.sqrt(np.maximum(pairs, 1))
+    return np.where(pairs >= FEWEST_PAIRS, scores, np.nan)
+
+
+@inlined
+def _slot(family: int, left: int, right: int) -> np.uint64:
+    key = (np.uint64(left) << np.uint64(32) | np.uint64(right)) * np.uint64(MULTIPLIER) + np.uint64(family)
+    return (key ^ key >> np.uint64(29)) * np.uint64(MULTIPLIER) >> np.uint64(64 - SLOT_BITS)
+
+
+@inlined
+def slots_at(ids: U32, at: int, ranks: U8) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64, np.uint64]:
+    """The weights that apply to the pair ending at `at`. `ranks` numbers the 255 commonest tokens from 1."""
+    first, second, third = ids[at - 2], ids[np.uint64(at - 1)], ids[np.uint64(at)]
+    rank1, rank2, rank3 = ranks[first % RANK_SLOTS], ranks[second % RANK_SLOTS], ranks[third % RANK_SLOTS]
+    return (
+        _slot(0, second, third),
+        _slot(1, first, third),
+        _slot(2, np.int64(rank1) << 8 | rank2, rank3),
+        _slot(3, second, rank3 * (rank3 <= _VERY_COMMON)),
+        _slot(4, rank2 * (rank2 <= _VERY_COMMON), third),
+    )
+
+
+@kernel
+def _weigh(ids: U32, bounds: I64, seen: Bools, ranks: U8, weights: Weights) -> tuple[I64, I64]:
+    totals, pairs = np.zeros(bounds.size - 1, np.int64), np.zeros(bounds.size - 1, np.int64)
+    for text in range(bounds.size - 1):
+        own_ranks, own_weights = ranks[int(seen[text])], weights[int(seen[text])]
+        total = count = 0
+        for at in range(bounds[text] + 1, bounds[text + 1]):
+            if ids[np.uint64(at)] != BREAK and ids[np.uint64(at - 1)] != BREAK:
+                count += 1
+                for slot in slots_at(ids, at, own_ranks):
+                    total += own_weights[slot]
+        totals[text], pairs[text] = total, count
+    return totals, pairs

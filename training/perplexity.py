@@ -1,0 +1,114 @@
+"""Trains the shipped perplexity and word order models: `python -m training.perplexity SHARED`.
+
+Only sets whose licences let weights ship are read. Each language's texts are split into two halves with a
+model each, so that a text that was trained on is later scored by the other half's model.
+"""
+
+import argparse
+from itertools import pairwise
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numba
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from benchmarks import junk
+from benchmarks.corpus_texts import cleaned, read_rows, source_texts
+from prep_assets.stages import quality
+from prep_assets.stages.quality.perplexity import is_seen, train_models
+from prep_assets.stages.quality.prose import find_prose
+from prep_assets.stages.quality.scores import measure
+from prep_assets.stages.quality.tokens import BREAK, fold_keys, sample_tokens
+from prep_assets.stages.quality.word_order import RANK_SLOTS, SLOT_BITS, STEPS_PER_NAT, slots_at
+from prep_assets.text.buffers import Texts
+from prep_assets.text.compiled import F32, I64, U8, U32, Bools
+from prep_assets.text.markdown import split_lines
+from prep_assets.text.units import split_units
+
+SOURCES = ("books_zh/*", "dialogue_zh/*", "web_zh/batch-1", "books_en/*", "forum_en/*", "web_en/batch-*")
+MOST_NGRAMS = 70_000
+MOST_CHARS = 200_000  # of one text, so that no book sets the style
+EPOCHS, SPAN, RATE = 5, 16, 0.08
+
+
+def read_texts(shared: Path) -> dict[str, list[tuple[str, int]]]:
+    """For each language, its texts with the fold key of each whole text."""
+    comments = [row["text"] for row in read_rows(shared, "gold/toxic_zh.jsonl.gz")]
+    threads = cleaned(["\n".join(comments[at : at + 10]) for at in range(0, len(comments), 10)])
+    column = pa.concat_arrays([threads, *(source_texts(shared, source) for source in SOURCES)])
+    units = split_units(Texts.of(column))
+    scores = measure(column, units, is_code=False).select(["language", "list_share"]).to_pylist()
+    texts: dict[str, list[tuple[str, int]]] = {"zh": [], "en": []}
+    for text, key, score in zip(column.to_pylist(), fold_keys(units).tolist(), scores, strict=True):
+        if score["language"] in texts and score["list_share"] < 0.8:
+            texts[score["language"]].append((text, key))
+    return texts
+
+
+def token_ids(texts: list[str]) -> U32:
+    column = Texts.of(texts)
+    prose = find_prose(column, split_lines(column), split_units(column))
+    return sample_tokens(prose, np.arange(len(texts)), MOST_CHARS).ids
+
+
+@numba.njit
+def descend(weights: F32, squares: F32, ids: U32, ranks: U8, starts: I64, is_real: Bools) -> None:
+    """One pass of logistic regression by AdaGrad. An example is SPAN tokens."""
+    for index, start in enumerate(starts):
+        pairs = [at for at in range(start, start + SPAN) if ids[at] != BREAK and ids[at - 1] != BREAK]
+        slots = [slot for at in pairs for slot in slots_at(ids, at, ranks)]
+        odds = 0.0
+        for slot in slots:
+            odds += weights[slot]
+        error = is_real[index] - 1 / (1 + np.exp(-odds))
+        for slot in slots:
+            squares[slot] += error * error
+            weights[slot] += RATE * error / np.sqrt(squares[slot])
+
+
+def train_order(texts: list[str], language: str) -> tuple[U8, NDArray[np.int8]]:
+    real, rng = token_ids(texts), Random(0)
+    distinct, counts = np.unique(real, return_counts=True)
+    ranks = np.zeros(RANK_SLOTS, np.uint8)
+    ranks[distinct[np.argsort(-counts, kind="stable")[:255]] % RANK_SLOTS] = np.arange(1, 256)
+    weights, squares = np.zeros(1 << SLOT_BITS, np.float32), np.ones(1 << SLOT_BITS, np.float32)
+    # Lines keep their lengths, or the model would learn that a line break is a sign of real text.
+    words = [[junk.words_of(line, language == "zh") for line in text.split("\n")] for text in texts]
+    for epoch in range(EPOCHS):
+        fake = token_ids([_shuffled(lines, language, rng) for lines in words])
+        ids = np.concatenate([real, fake])
+        starts = np.random.default_rng(epoch).permutation(np.arange(2 + epoch, ids.size - SPAN, SPAN))
+        descend(weights, squares, ids, ranks, starts, starts < real.size)
+    return ranks, np.clip(np.rint(weights * STEPS_PER_NAT), -127, 127).astype(np.int8)
+
+
+def _shuffled(lines: list[list[str]], language: str, rng: Random) -> str:
+    pool = [word for line in lines for word in line]
+    if language == "zh" and rng.random() < 0.2:  # pieces that ignore where words end
+        text, size = "".join(pool), rng.randint(1, 2)
+        pool = [text[at : at + size] for at in range(0, len(text), size)]
+    rng.shuffle(pool)
+    ends = np.cumsum([0, *map(len, lines)]) * len(pool) // max(sum(map(len, lines)), 1)
+    joiner = "" if language == "zh" else " "
+    return "\n".join(joiner.join(pool[start:end]) for start, end in pairwise(ends))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    models: dict[str, NDArray[Any]] = {}
+    for language, keyed in read_texts(parser.parse_args().shared).items():
+        texts, keys = np.array([text for text, _ in keyed], object), np.array([key for _, key in keyed])
+        models |= train_models(pa.array(texts), [language] * len(texts), MOST_NGRAMS)
+        first = is_seen(keys, language, models)
+        halves = [[text[:MOST_CHARS] for text in texts[half]] for half in (first, ~first)]
+        ranks, weights = zip(*(train_order(half, language) for half in halves), strict=True)
+        models |= {f"{language}.ranks": np.stack(ranks), f"{language}.order": np.stack(weights)}
+    np.savez_compressed(Path(quality.__file__).with_name("models.npz"), allow_pickle=False, **models)
+
+
+if __name__ == "__main__":
+    main()
