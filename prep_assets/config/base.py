@@ -1,18 +1,32 @@
 """What every group of settings has in common."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 Kind = Literal["web", "book", "code", "dialogue", "formulaic"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class RelativeToFile:
-    """Marks a field that the loader resolves against the project file it is written in."""
+class Written(str):
+    """A key or value of a project file, which remembers where it stands."""
+
+    file: Path
+    line: int
 
 
+def _relative_to_file(value: object) -> object:
+    if not isinstance(value, Written) or "://" in value:
+        return value
+    if not value.strip():
+        raise ValueError("the path is empty")
+    # Backslashes are taken for separators, so that a project file written on Windows works anywhere.
+    return os.path.normpath(value.file.parent / Path(value.replace("\\", "/")).expanduser())
+
+
+RelativeToFile = BeforeValidator(_relative_to_file)
 InputPath = Annotated[Path, RelativeToFile]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from prep_assets.text.compiled import I64, U8
+from prep_assets.text.ragged import from_binary
 
 
 class Texts(NamedTuple):
@@ -20,14 +21,7 @@ class Texts(NamedTuple):
         if isinstance(column, pa.ChunkedArray):
             column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         array = column if isinstance(column, pa.Array) else pa.array(column, pa.large_string())
-        array = array.cast(pa.large_string())
-        offsets = np.zeros(1, np.int64)
-        if len(array):
-            offsets = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, array.offset * 8)
-        data = np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
-        # Always read-only, or numba would compile each kernel once for either kind of array.
-        data.flags.writeable = False
-        return cls(data, offsets - offsets[0])
+        return cls(*from_binary(array.cast(pa.large_string()), np.uint8))
 
     def to_arrow(self) -> pa.Array:
         buffers = pa.py_buffer(self.offsets), pa.py_buffer(self.data)

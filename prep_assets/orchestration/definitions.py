@@ -1,0 +1,64 @@
+"""A project's assets, job, sensor and schedule, put together."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import dagster as dg
+
+from prep_assets.errors import PrepError
+from prep_assets.orchestration.assets import define_asset
+from prep_assets.orchestration.automation import define_schedules, define_sensor
+from prep_assets.orchestration.instance import this_process
+from prep_assets.orchestration.names import Names
+from prep_assets.orchestration.update import define_update_job
+from prep_assets.pipeline.corpus import Corpus
+from prep_assets.pipeline.graph import ASSETS
+from prep_assets.pipeline.progress import Progress
+from prep_assets.pipeline.runner import Runner, open_runner
+
+
+class _LoggedProgress(Progress):
+    def __init__(self, context: dg.InitResourceContext) -> None:
+        self._log = context.log
+
+    def say(self, message: str) -> None:
+        if self._log:
+            self._log.info(message)
+
+
+def build_definitions(project: str | Path, prefix: str | None = None) -> dg.Definitions:
+    """Everything for one project file or folder, to merge into a deployment with `Definitions.merge`.
+
+    `prefix` goes before each asset key and each name, for a deployment with several projects.
+    """
+    names = Names(Path(project).absolute(), prefix)
+
+    @dg.resource(description="The project, read anew for each run, with the store's lock and the workers.")
+    def runner(context: dg.InitResourceContext) -> Iterator[Runner]:
+        if context.instance and context.run:
+            context.instance.add_run_tags(context.run.run_id, this_process())
+        with ExitStack() as stack:
+            try:
+                opened = stack.enter_context(
+                    open_runner(Corpus.open(names.project), _LoggedProgress(context))
+                )
+                for warning in opened.corpus.warnings:
+                    opened.progress.say(warning)
+            except PrepError as error:
+                raise dg.Failure(str(error), allow_retries=False) from None
+            yield opened
+
+    job = define_update_job(names)
+    return dg.Definitions(
+        assets=[define_asset(names, asset) for asset in ASSETS.values()],
+        jobs=[job],
+        sensors=[define_sensor(names, job)],
+        schedules=define_schedules(names, job),
+        resources={names.runner: runner},
+    )
+
+
+def standalone_definitions(project: str | Path) -> dg.Definitions:
+    """For a code location of prep's own. Steps share one process, and so one warm pool of workers."""
+    return dg.Definitions.merge(build_definitions(project), dg.Definitions(executor=dg.in_process_executor))

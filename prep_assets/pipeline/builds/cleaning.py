@@ -1,0 +1,28 @@
+"""`cleaned_text`."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from prep_assets.config.cleaning import Cleaning
+from prep_assets.pipeline.job import Job
+from prep_assets.pipeline.shards import ShardFiles
+from prep_assets.stages.clean.cleaning import clean_texts
+from prep_assets.store.manifests import Product, ShardReport
+from prep_assets.store.schemas import CLEANED_TEXT
+from prep_assets.store.tables import conform
+from prep_assets.store.texts import keep_text_of_emptied, text_columns, with_changes
+
+
+def build(job: Job) -> Product:
+    return job.map_shards(_clean, job.project.cleaning_for(job.partition.source))
+
+
+def _clean(shard: ShardFiles, settings: Cleaning) -> ShardReport:
+    rows, texts = shard.documents("extracted_text")
+    changes, emptied = keep_text_of_emptied(texts, clean_texts(texts, settings, shard.is_code))
+    texts = with_changes(texts, changes)
+    reasons = pc.if_else(emptied, "empty", pa.scalar(None, pa.string()))
+    table = conform(CLEANED_TEXT, {"id": rows["id"], **text_columns(texts, changes, rows), "reason": reasons})
+    return shard.write(
+        "cleaned_text", table, texts=texts, counts={"changed": len(changes) - changes.null_count}
+    )

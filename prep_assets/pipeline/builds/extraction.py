@@ -1,0 +1,71 @@
+"""`extracted_text`: pages and documents are parsed under a watchdog, and text that is ready passes through."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from prep_assets.config.project import Extractor
+from prep_assets.errors import Dropped
+from prep_assets.pipeline.job import Job
+from prep_assets.pipeline.shards import ShardFiles
+from prep_assets.stages.extract.dispatch import PLAIN_FORMATS, is_really_html, to_markdown
+from prep_assets.stages.extract.watchdog import Killed, watched
+from prep_assets.stages.extract.wrapping import mend_wrapped_lines
+from prep_assets.store.files import file_sizes, read_json, write_json
+from prep_assets.store.manifests import Product, ShardReport
+from prep_assets.store.schemas import EXTRACTED_TEXT
+from prep_assets.store.tables import column, conform
+from prep_assets.store.texts import text_columns, with_changes
+from prep_assets.text.decoding import decode_bytes
+
+
+def build(job: Job) -> Product:
+    extractor = job.recipe.settings["extractor"]
+    return job.map_shards(
+        _extract, extractor, job.corpus.store.root / "killed" / f"{job.recipe.code_version}-{extractor}"
+    )
+
+
+def _extract(shard: ShardFiles, extractor: Extractor, killed: Path) -> ShardReport:
+    rows = shard.kept("raw_snapshot", "content", "format", "encoding", "declared_encoding", "title")
+    content = column(rows, "content")
+    is_plain = pc.is_in(column(rows, "format"), pa.array(PLAIN_FORMATS)).to_numpy(zero_copy_only=False)
+    is_ready = is_plain & np.asarray(pc.equal(rows["encoding"], "utf-8").fill_null(False))
+    if not shard.is_code and is_ready.any():
+        is_ready &= ~pc.match_substring_regex(content, "</[a-zA-Z]|<br").to_numpy(zero_copy_only=False)
+
+    made: list[str | None] = [None] * len(rows)
+    reasons: list[str | None] = [None] * len(rows)
+    details: list[str | None] = [None] * len(rows)
+    remembered, is_plain = file_sizes(killed), is_plain.copy()
+    others = np.flatnonzero(~is_ready)
+    for row, own in zip(others.tolist(), rows.drop_columns("content").take(others).to_pylist(), strict=True):
+        raw, form, is_utf8 = content[row].as_py(), own["format"], own["encoding"] == "utf-8"
+        declared = own["encoding"] or own["declared_encoding"]
+        try:
+            if own["id"] in remembered:  # so that the result does not depend on how busy the machine is
+                raise Dropped(*read_json(killed / own["id"]))
+            if is_plain[row]:
+                text = raw.decode() if is_utf8 else decode_bytes(raw, declared)
+                if shard.is_code or not is_really_html(text):
+                    made[row] = None if is_utf8 else text
+                    continue
+                raw, form, is_utf8, is_plain[row] = text.encode(), "html", True, False
+            made[row] = watched(len(raw), to_markdown, raw, form, is_utf8, declared, own["title"], extractor)
+        except Dropped as dropped:
+            if isinstance(dropped, Killed):
+                write_json(killed / own["id"], [dropped.reason, dropped.detail])
+            made[row], reasons[row], details[row] = "", dropped.reason, dropped.detail or None
+
+    changes = pa.array(made, pa.large_string())
+    texts = with_changes(content.view(pa.large_string()), changes)
+    if not shard.is_code and is_plain.any():
+        mended = mend_wrapped_lines(texts if is_plain.all() else pc.if_else(is_plain, texts, ""))
+        texts, changes = with_changes(texts, mended), with_changes(changes, mended)
+    table = conform(
+        EXTRACTED_TEXT,
+        {"id": rows["id"], **text_columns(texts, changes), "reason": reasons, "detail": details},
+    )
+    return shard.write("extracted_text", table, texts=texts)

@@ -1,0 +1,48 @@
+"""A few rows of a shard to show outside the store, so with personal data masked."""
+
+import numpy as np
+import pyarrow as pa
+
+from prep_assets.stages.privacy.masking import mask_text
+from prep_assets.store.manifests import Row
+from prep_assets.text.decoding import decode_bytes
+
+_KEPT, _DROPPED = 3, 5
+_PREVIEW_CHARS = 240
+# Masked before it is cut, and with room to spare, so that a cut never leaves half an address unrecognised.
+_MASKED_CHARS = 4000
+_SHOWN = (
+    *("id", "file", "position", "url", "language", "script", "perplexity", "tokens", "split", "repeats"),
+    *("reason", "value", "limit", "detail", "duplicate_of"),
+)
+
+
+def preview(text: str | bytes, chars: int = _PREVIEW_CHARS) -> str:
+    head = text[: chars + _MASKED_CHARS] if isinstance(text, str) else text[: 3 * (chars + _MASKED_CHARS)]
+    if isinstance(head, bytes) and head.startswith((b"%PDF", b"PK\x03\x04")):
+        return f"({len(text):,} bytes)"
+    masked = mask_text(head if isinstance(head, str) else decode_bytes(head))
+    return masked if len(masked) <= chars else masked[:chars] + "…"
+
+
+def sample_rows(table: pa.Table, texts: pa.Array | None) -> list[Row]:
+    """Kept rows from across the shard, and the first row dropped for each of a few reasons."""
+    reasons = table["reason"].fill_null("") if "reason" in table.column_names else pa.repeat("", len(table))
+    names = reasons.unique()
+    codes = np.asarray(pa.compute.index_in(reasons, names))
+    rows: list[int] = []
+    for code, name in sorted(enumerate(names.to_pylist()), key=lambda entry: entry[1])[: 1 + _DROPPED]:
+        own = np.flatnonzero(codes == code)
+        rows += own[:1].tolist() if name else own[:: -(-own.size // _KEPT)].tolist()
+    samples = (
+        table.select([name for name in _SHOWN if name in table.column_names])
+        .take(pa.array(rows, pa.int64()))
+        .to_pylist()
+    )
+    for row, sample in zip(rows, samples, strict=True):
+        for name, value in sample.items():
+            if isinstance(value, str) and name in ("file", "url", "detail"):
+                sample[name] = preview(value)
+        if texts is not None:
+            sample["text"] = preview(texts[row].as_py() or "")
+    return list(samples)

@@ -1,0 +1,1 @@
+"""Exact and near duplicates, and the lines that a site repeats."""

@@ -1,0 +1,88 @@
+"""Parsers run in a process beside the worker, so that one that hangs or crashes costs a single document."""
+
+import multiprocessing
+import signal
+import sys
+from collections.abc import Callable
+from functools import cache
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from prep_assets.engines.children import follow_parent
+from prep_assets.errors import Dropped
+
+# In CPU seconds, which a busy machine does not change. The slowest real documents take a twentieth of this.
+SECONDS, SECONDS_PER_MB = 30.0, 10.0
+_MOST_MEMORY = 6_000_000_000
+_WALL_FACTOR = 10  # for a parser that hangs without working
+
+
+class Killed(Dropped):
+    """The parser did not answer."""
+
+
+def watched(size: int, function: Callable[..., str], *arguments: Any) -> str:
+    """Call a module-level function on a document of `size` bytes."""
+    seconds = SECONDS + SECONDS_PER_MB * size / 1e6
+    process, pipe = _sidecar()
+    if not process.is_alive():  # it died between documents, which is not this one's fault
+        _sidecar.cache_clear()
+        process, pipe = _sidecar()
+    try:
+        pipe.send((seconds, function, arguments))
+        answer = pipe.recv() if pipe.poll(seconds * _WALL_FACTOR) else TimeoutError
+    except (EOFError, ConnectionError):
+        process.join()
+        answer = TimeoutError if process.exitcode == -getattr(signal, "SIGPROF", 0) else EOFError
+    if isinstance(answer, str):
+        return answer
+    if isinstance(answer, Exception):
+        raise answer
+    process.kill()
+    process.join()
+    _sidecar.cache_clear()
+    if answer is TimeoutError:
+        raise Killed("parser_timeout", f"not done after {seconds:.0f} CPU seconds")
+    if process.exitcode in (-signal.SIGTERM, -getattr(signal, "SIGKILL", 0)):
+        raise ChildProcessError(
+            0, "A parser was killed from outside. If memory ran out, try fewer `--workers`"
+        )
+    raise Killed("parser_crash", f"the parser ended with code {process.exitcode}")
+
+
+@cache
+def _sidecar() -> tuple[BaseProcess, Connection]:
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(theirs,), daemon=True)
+    process.start()
+    theirs.close()
+    ours.recv()  # so that a failure to start is never blamed on a document
+    return process, ours
+
+
+def _serve(pipe: Connection) -> None:
+    follow_parent()
+    if sys.platform == "linux":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        resource.setrlimit(
+            resource.RLIMIT_DATA, (_MOST_MEMORY if hard < 0 else min(hard, _MOST_MEMORY), hard)
+        )
+    pipe.send(None)
+    while True:
+        try:
+            seconds, function, arguments = pipe.recv()
+        except EOFError:
+            return
+        if sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_PROF, seconds)  # unhandled, so it ends even a loop in C
+        try:
+            answer = function(*arguments).encode("utf-8", "replace").decode()
+        except (Dropped, ImportError) as error:
+            answer = error
+        except Exception as error:
+            answer = Dropped("extraction_error", f"{type(error).__name__}: {error}"[:300])
+        pipe.send(answer)

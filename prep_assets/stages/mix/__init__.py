@@ -1,0 +1,1 @@
+"""Choosing documents to meet a token budget and its shares."""

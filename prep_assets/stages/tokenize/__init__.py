@@ -1,0 +1,1 @@
+"""Getting a tokenizer, and turning text into its ids."""
