@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from prep_assets.text import markdown
 from prep_assets.text.buffers import Texts
@@ -20,19 +21,38 @@ JUDGED_WIDTH = 200
 ONE_SPACE = -1
 """As glue for `assemble`, where any other number is a count of newlines."""
 
-_SPACE, _WIDE, _SIGN, _DRAWING, _PAUSE, _BACKTICK = (1 << bit for bit in range(6))
-_NAME = r"[\pL_$][\pL\w$.\[\]>-]*"
+_SPACE, _WIDE, _SIGN, _DRAWING, _PAUSE, _BACKTICK, _CLAUSE = (1 << bit for bit in range(7))
+_Value = TypeVar("_Value", bound=np.generic)
+_NAME = r"[A-Za-z_$一-鿿][\w一-鿿$.\[\]>-]*"
 _CODE = "|".join(
     (
         r"[{}];?$|^[\])]+[;,]?$",
         r"\w\(.*\)[:;]$|^[\w.]+\(.*[(),]$|\w\(\)|=.*;$",
         rf"^(\w+ ){{0,2}}{_NAME} *[-+*/:|]?= *[^ =]",
-        r"^(def|class|if|elif|else|for|while|try|except|finally|with|case)\b[^,]{0,50}:$",
-        r"^(if|for|while|switch) ?\(.*\)$|^(import|package|using|return|break|continue)\b[ \w.*]{0,30};$",
+        r"^(def|class|if|elif|else|for|while|try|except|finally|with|case)\b[^,]*:$",
+        r"^(if|for|while|switch) ?\(.*\)$|^(import|package|using|return|break|continue)\b( [\w.*]+){0,2};$",
+        r"^(import [\w.]+( as \w+)?|from [\w.]+ import .*)$",
         r"^(//|/\*|\*/|#include|#define|#!|\$ |>>> |@@ |@[\w.]+$|\"\"\")",
         r"^[a-z_][\w.-]*:$|^\"[\w-]+\": |^</?\w.*>$",
     )
 )
+
+
+class Groups:
+    """Runs of lines. `count` gives a value for each run, and `spread` gives it back to each line of the run."""
+
+    def __init__(self, opens: Bools) -> None:
+        self.firsts = np.flatnonzero(opens)
+        self.sizes = np.diff(self.firsts, append=opens.size)
+
+    def count(self, values: Bools) -> I64:
+        return np.add.reduceat(values, self.firsts, dtype=np.int64)
+
+    def spread(self, values: NDArray[_Value]) -> NDArray[_Value]:
+        return np.repeat(values, self.sizes)
+
+    def any(self, values: Bools) -> Bools:
+        return self.spread(self.count(values) > 0)
 
 
 @dataclass(frozen=True)
@@ -68,7 +88,8 @@ class Layout:
         rows = np.flatnonzero(lines.kinds != markdown.BLANK)
         measures = _measure(texts.data, lines.starts[rows], lines.ends[rows], _traits())
         filled = (measures[0] < measures[1]) | (lines.kinds[rows] == markdown.CODE)
-        rows, measures = rows[filled], measures.compress(filled, axis=1)
+        if not filled.all():
+            rows, measures = rows[filled], measures.compress(filled, axis=1)
         owner = np.repeat(np.arange(lines.bounds.size - 1), np.diff(lines.bounds))[rows]
         blanks = np.diff(rows, prepend=-1) - 1
         return cls(texts, owner, lines.kinds[rows], blanks, lines.starts[rows], lines.ends[rows], *measures)
@@ -82,13 +103,25 @@ class Layout:
         return self.opens_text | (self.blanks > 0) | self.verbatim | previous(self.verbatim)
 
     @cached_property
+    def by_text(self) -> Groups:
+        return Groups(self.opens_text)
+
+    @cached_property
+    def by_block(self) -> Groups:
+        return Groups(self.opens_block)
+
+    @cached_property
     def verbatim(self) -> Bools:
         return np.asarray((self.kind == markdown.CODE) | (self.kind == markdown.FORMULA))
 
     @cached_property
     def drawn(self) -> Bools:
         """Holds box-drawing characters."""
-        return np.asarray(self.traits & _DRAWING != 0)
+        return np.asarray((self.traits & _DRAWING != 0) & ~among(self.last, SENTENCE_ENDS))
+
+    @cached_property
+    def has_chinese_clause(self) -> Bools:
+        return np.asarray(self.traits & _CLAUSE != 0)
 
     @cached_property
     def mostly_wide(self) -> Bools:
@@ -100,20 +133,23 @@ class Layout:
         return np.asarray((self.indent > 0) & (self.texts.data.take(self.start, mode="clip") != 0xE3))
 
     @cached_property
-    def opens_outline(self) -> Bools:
+    def by_outline(self) -> Groups:
         """An outline is a line at the margin with all the indented lines under it."""
-        return self.opens_text | ~self.indented
+        return Groups(self.opens_text | ~self.indented)
 
     @cached_property
     def looks_like_code(self) -> Bools:
-        possible = (self.traits & _SIGN != 0) & (self.width < JUDGED_WIDTH) & ~self.verbatim
+        signed = (self.traits & _SIGN != 0) | among(self.first, "if")  # or `import` and `from`
+        possible = signed & (self.width < JUDGED_WIDTH) & ~self.verbatim
         return self.matches(_CODE, possible & (self.wide < 16))
 
     @cached_property
     def in_code(self) -> Bools:
         """Code that no fence marks, with the comments and plain words among it."""
         code = self.looks_like_code
-        return code | (share(code, self.opens_block) > 0.2) | (share(code, self.opens_outline) > 0.1)
+        blocks, outlines = self.by_block, self.by_outline
+        in_block = blocks.spread(blocks.count(code) > 0.2 * blocks.sizes)
+        return code | in_block | outlines.spread(outlines.count(code) > 0.1 * outlines.sizes)
 
     @cached_property
     def in_columns(self) -> Bools:
@@ -147,23 +183,13 @@ def among(points: I64, characters: str) -> Bools:
     return table.take(points, mode="clip")
 
 
-def total(values: Bools, opens_group: Bools) -> I64:
-    """For each line, how many lines of its group are true."""
-    firsts = np.flatnonzero(opens_group)
-    return np.repeat(np.add.reduceat(values, firsts, dtype=np.int64), np.diff(firsts, append=values.size))
-
-
-def share(values: Bools, opens_group: Bools) -> np.typing.NDArray[np.float64]:
-    return total(values, opens_group) / total(np.ones_like(values), opens_group)
-
-
-def assemble(texts: Texts, owner: I64, starts: I64, ends: I64, glue: I64, squeeze: Bools) -> pa.Array:
+def assemble(texts: Texts, owner: I64, starts: I64, ends: I64, glue: I64, squeeze_from: I64) -> pa.Array:
     """New texts made of pieces of the old, each after its glue, which may not outgrow what it replaces.
 
-    In a piece to squeeze, each run of spaces outside backticks becomes one space.
+    From `squeeze_from` to the end of a piece, each run of spaces outside backticks becomes one space.
     """
     bounds = np.searchsorted(owner, np.arange(texts.offsets.size))
-    return Texts(*_assemble(texts.data, bounds, starts, ends, glue, squeeze, _traits())).to_arrow()
+    return Texts(*_assemble(texts.data, bounds, starts, ends, glue, squeeze_from, _traits())).to_arrow()
 
 
 @cache
@@ -177,7 +203,8 @@ def _traits() -> U8:
         (0xFF00, 0xFF60),
     ):
         traits[first : last + 1] = _WIDE
-    traits[0x2500:0x2580] = _DRAWING
+    traits[0x2502:0x2580] = _DRAWING  # the two before these also serve as dashes
+    traits[[ord(mark) for mark in "，。、；"]] |= _CLAUSE
     classes = (SPACES, _SPACE), ("={}()];:#/<$@*", _SIGN), (".!?\"'", _PAUSE), ("`", _BACKTICK)
     for characters, trait in classes:
         traits[[ord(character) for character in characters]] |= trait
@@ -227,7 +254,7 @@ def _measure(data: U8, starts: I64, ends: I64, traits: U8) -> I64:
 
 @kernel
 def _assemble(
-    data: U8, bounds: I64, starts: I64, ends: I64, glue: I64, squeeze: Bools, traits: U8
+    data: U8, bounds: I64, starts: I64, ends: I64, glue: I64, squeeze_from: I64, traits: U8
 ) -> tuple[U8, I64]:
     out, offsets, size = np.empty(data.size + 1, np.uint8), np.zeros(bounds.size, np.int64), 0
     for text in range(bounds.size - 1):
@@ -238,7 +265,7 @@ def _assemble(
             at, end = starts[piece], ends[piece]
             while at < end:
                 # Find the next thing that is not plain text or one plain space, and copy up to it.
-                stop, after, point, before = at if squeeze[piece] else end, end, 0, 0
+                stop, after, point, before = max(at, squeeze_from[piece]), end, 0, 0
                 while stop < end:
                     point, after = decode(data, stop)
                     trait = _trait(point, traits)

@@ -18,8 +18,11 @@ BASE64_LINE = 60
 Edit = tuple[int, int, str]
 
 _HIDDEN = "\ue000"
-_INLINE_CODE = re.compile(r"``[^\n]{1,500}?``|`[^`\n]{1,500}`|(?<![\w$])\$[^\s$\d][^$\n]{0,300}(?<=\S)\$")
-_INDENTED_MARKUP = re.compile(r"(?<=[:：]\n\n)(?:(?: {4}|\t).*\n*)+")
+_UNFENCED_CODE = (
+    ("`", re.compile(r"`(?:`[^\n]{1,500}?``|[^`\n]{1,500}`)")),
+    ("$", re.compile(r"\$(?<![\w$]\$)[^\s$\d][^$\n]{0,300}(?<=\S)\$", re.ASCII)),
+    ("\n", re.compile(r"\n(?<=[:：]\n)\n(?:(?: {4}|\t).*\n*)+")),  # an indented example
+)
 
 _BLOCK_TAGS = (
     "p|div|h[1-6]|ul|ol|dl|table|thead|tbody|tfoot|blockquote|center|section|article|aside|header|footer|"
@@ -29,7 +32,7 @@ _LINE_TAGS = "br|li|tr|dt|dd|caption|option"
 _INLINE_TAGS = (
     "a|b|i|u|s|em|strong|span|font|small|big|sub|sup|strike|del|ins|mark|abbr|cite|code|tt|kbd|img|td|th|"
     "wbr|nobr|meta|link|input|button|label|select|iframe|embed|picture|source|video|audio|noscript|"
-    "colgroup|col|script|style|o:p|nowiki|ref"
+    "colgroup|col|script|style|o:p|nowiki|ref|noinclude|onlyinclude"
 )
 # A bare attribute must be a known one, or `a<b and c>d` would be a tag.
 _ATTRIBUTE = (
@@ -37,20 +40,22 @@ _ATTRIBUTE = (
     "|async|defer|checked|selected|disabled|controls|nowrap|allowfullscreen|itemscope|hidden)"
 )
 _TAG = re.compile(
-    rf"<(?P<closing>/?)(?P<name>{_BLOCK_TAGS}|{_LINE_TAGS}|{_INLINE_TAGS})(?P<attributes>(?:{_ATTRIBUTE})*+)\s*/?>"
-    r"|<!--|<!doctype html[^<>]*>",
+    rf"<(?:(?P<closing>/?)(?P<name>{_BLOCK_TAGS}|{_LINE_TAGS}|{_INLINE_TAGS})(?P<attributes>(?:{_ATTRIBUTE})*+)\s*/?>"
+    r"|!--|!doctype html[^<>]*>)",
     re.IGNORECASE | re.ASCII,
 )
 # Words and signs which show that the tags near them are the subject, or part of a program.
 _ABOUT_MARKUP = re.compile(
     r"(?<![\w./-])(?:x?html5?|xml|css|jsx|jsp|php|dom|javascript|jquery|markup|markdown)(?![\w/])"
     r"|(?<![\w/-])(?:tags?|attributes?)(?![\w:/=-])|\ue001`? ?elements?\b|\belements? (?:like|such as) \ue001"
-    r"|标签(?![:：])|標籤(?![:：])|标记|代码|代碼|源码|\ue001 ?元素"
+    r"|[a-z\ue001] ?[的这]?个?(?:标签|標籤|标记|元素)|(?:标签|標籤)[^\n:：]{0,6}\ue001|(?<![票券用构政])[代源][码碼]"
+    r"|(?:example|like this|code|snippet|示例|例如|如下|写法)[:：]\s{0,9}\ue001"
     r"""|[(=+] ?["']\ue001|\ue001["'] ?[;)+]|<\?php|</[a-z]+[\w:-]*>|\{\{|=>|return \(""",
     re.IGNORECASE | re.ASCII,
 )
 _NEAR = 300
 _TAGS_PER_MENTION = 25
+_REMOVED_WHOLE = frozenset(("script", "style", "ref"))
 _NEVER_CLOSED = frozenset(("br", "hr", "img", "wbr"))
 
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|[A-Za-z][A-Za-z\d]{1,31};|nbsp)")
@@ -71,10 +76,10 @@ _SHORTEST_BLOB = 160  # keys, signatures and hashes are shorter
 
 
 def remove_tags(text: str) -> str:
-    if not _TAG.search(text):
-        return text
     visible = _hide_code(text)
     tags = list(_find_tags(visible))
+    if not tags:
+        return text
     outline = _apply(visible, ((tag.start(), end, "\ue001" * (end - tag.start())) for tag, end in tags))
     groups: list[list[tuple[re.Match[str], int]]] = []
     for tag, end in tags:
@@ -85,7 +90,8 @@ def remove_tags(text: str) -> str:
     edits: list[Edit] = []
     for group in groups:
         around = outline[max(0, group[0][0].start() - _NEAR) : group[-1][1] + _NEAR]
-        if len(_ABOUT_MARKUP.findall(around)) * _TAGS_PER_MENTION >= len(group):
+        notes = all(tag[0] == "<!--" and _fills_line(text, tag.start(), end) for tag, end in group)
+        if not notes and len(_ABOUT_MARKUP.findall(around)) * _TAGS_PER_MENTION >= len(group):
             continue
         words = sum(_stands_as_word(tag, outline, closed) for tag, _ in group)
         if words * 2 < len(group):
@@ -110,8 +116,6 @@ def decode_entities(text: str) -> str:
 
 
 def remove_base64(text: str) -> str:
-    if not _BASE64.search(text):
-        return text
     blobs = (match for match in _BASE64.finditer(_hide_code(text)) if not match["bare"] or _is_blob(match[0]))
     return _apply(text, ((*blob.span(), "") for blob in blobs))
 
@@ -126,25 +130,27 @@ def _is_blob(run: str) -> bool:
 
 
 def _hide_code(text: str) -> str:
-    if "```" in text or "~~~" in text or "$$" in text:
+    # One character is found many times faster than three.
+    if any(fence[0] in text and fence in text for fence in ("```", "~~~", "$$")):
         kinds = markdown.split_lines(Texts.of([text])).kinds.tolist()
         text = "\n".join(
             _HIDDEN * len(line) if kind in (markdown.CODE, markdown.FORMULA) else line
             for line, kind in zip(text.split("\n"), [*kinds, markdown.BLANK], strict=False)
         )
-    for code in (_INLINE_CODE, _INDENTED_MARKUP):
-        text = code.sub(lambda match: _HIDDEN * len(match[0]), text)
+    for sign, code in _UNFENCED_CODE:
+        if sign in text:
+            text = code.sub(lambda match: _HIDDEN * len(match[0]), text)
     return text
 
 
 def _find_tags(text: str) -> Iterator[tuple[re.Match[str], int]]:
     """Each tag and where it ends, which for a comment, a script or a style is after its content."""
-    at, unclosed = 0, set()
-    while tag := _TAG.search(text, at):
+    at, last_end, unclosed = 0, text.rfind(">") + 1, set()
+    while (at := text.find("<", at)) >= 0 and (tag := _TAG.search(text, at, last_end)):
         at, name = tag.end(), tag["name"] or ""
         if not (name.islower() or name.isupper() or not name):
             continue  # Box<Table>
-        if tag[0] == "<!--" or (name.lower() in ("script", "style") and not tag["closing"]):
+        if tag[0] == "<!--" or (name.lower() in _REMOVED_WHOLE and not tag["closing"] and tag[0][-2] != "/"):
             closer = f"</{name.lower()}>" if name else "-->"
             found = None if closer in unclosed else re.compile(closer, re.IGNORECASE).search(text, at)
             if found:
@@ -153,6 +159,10 @@ def _find_tags(text: str) -> Iterator[tuple[re.Match[str], int]]:
                 unclosed.add(closer)
                 continue
         yield tag, at
+
+
+def _fills_line(text: str, start: int, end: int) -> bool:
+    return text[start - 1 : start] in ("", "\n") and text[end : end + 1] in ("", "\n")
 
 
 def _stands_as_word(tag: re.Match[str], outline: str, closed: set[str]) -> bool:

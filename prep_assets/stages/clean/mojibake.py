@@ -5,7 +5,6 @@ read as GBK (`浣犲ソ`), and GBK read as Latin-1 (`ÄãºÃ`).
 """
 
 import re
-from functools import cache
 from itertools import pairwise
 
 _C1_CONTROLS = bytes(range(0x80, 0xA0)).decode("latin-1")
@@ -16,40 +15,27 @@ _PUNCTUATION_AS_GBK = "鈥"
 _CHINESE = re.compile("[\u4e00-\u9fff\u3000-\u303f\uff01-\uff5e\u2013-\u2026]")
 
 
-@cache
 def clues() -> tuple[tuple[str, ...], ...]:
     """Sequences of character sets, one of which nearly every garbled line holds."""
     trail_bytes = bytes(range(0x80, 0xC0))
     latin_leads = bytes(range(0xC2, 0xF5)).decode("latin-1").replace("×", "")
     other_trails = "".join(trail_bytes.decode(name, "ignore") for name in ("cp1251", "mac-roman", "cp437"))
-    # In UTF-8 read as GBK, every third character is made of a Han character's first two bytes.
+    # In UTF-8 read as GBK, the six bytes of two Han characters make three others.
     han_starts = [bytes((lead, trail)) for lead in range(0xE4, 0xEA) for trail in trail_bytes]
     marks = b"".join([*han_starts, b"\xe3\x80", b"\xef\xbc"]).decode("gb18030")
     halves = b"".join(bytes((trail, lead)) for trail in trail_bytes[1:] for lead in range(0xE2, 0xF0))
+    ends = b"".join(bytes((second, third)) for second in trail_bytes[1:] for third in trail_bytes)
     return (
         (_C1_CONTROLS + _PUNCTUATION_AS_GBK,),
         (latin_leads, trail_bytes.decode("cp1252", "ignore")),
         ("Ã", " "),
         ("РСвГ√‚├Γ", other_trails),
         (_GBK_AS_LATIN,) * 4,
-        (marks, halves.decode("gb18030") + "€"),
+        (marks, halves.decode("gb18030") + "€", ends.decode("gb18030") + "€?\ufffd"),
     )
 
 
-@cache
-def _suspect() -> re.Pattern[str]:
-    return re.compile("|".join("".join(f"[{re.escape(part)}]" for part in clue) for clue in clues()))
-
-
-def repair_mojibake(text: str) -> str:
-    """Line by line, since a quotation or a footer is often the only garbled part."""
-    lines = text.split("\n")
-    return "\n".join(
-        _repair(line) if not line.isascii() and _suspect().search(line) else line for line in lines
-    )
-
-
-def _repair(line: str) -> str:
+def repair_mojibake(line: str) -> str:
     import ftfy
 
     line = re.sub("[^\x00-\x7f]{2,}\\??", _undo_gbk, line)

@@ -16,9 +16,11 @@ from prep_assets.stages.clean.markup import BASE64_LINE
 from prep_assets.stages.clean.style import BULLETS
 from prep_assets.text.buffers import Texts
 from prep_assets.text.characters import decode
-from prep_assets.text.compiled import I64, U8, U64, kernel
+from prep_assets.text.compiled import I64, U8, U16, U64, kernel
 
-LINE_ENDS, MOJIBAKE, INVISIBLE, JOINERS, MARKUP, STYLE, SPACING = (1 << bit for bit in range(7))
+MOJIBAKE, ESCAPES, CONTROLS, JOINERS, TAGS, ENTITIES, BASE64, STYLE, SPACING = (1 << bit for bit in range(9))
+FINAL_NEWLINE = 1 << 9
+"""All that is wrong with many texts, and far cheaper to mend than SPACING."""
 
 BASE64_ALPHABET = ascii_letters + digits + "+/"
 _BASE64_BIT = 63
@@ -27,15 +29,15 @@ _ASTRAL, _EMOJI_TAG = 0xD800, 0xD801
 
 
 def clues() -> list[tuple[int, tuple[str, ...]]]:
-    """Texts are matched with two newlines added at either end."""
+    """Texts are matched with two newlines before them and one after."""
     return [
-        (LINE_ENDS, (invisible.LINE_ENDS,)),
         *((MOJIBAKE, clue) for clue in mojibake.clues()),
-        (INVISIBLE, (invisible.LITTER,)),
+        (ESCAPES, ("\x1b",)),
+        (CONTROLS, (invisible.LINE_ENDS + invisible.LITTER,)),
         (JOINERS, (invisible.JOINERS + chr(_EMOJI_TAG),)),
-        (MARKUP, ("<", ascii_letters + "/!")),
-        (MARKUP, ("&", ascii_letters + "#", ascii_letters + digits)),
-        (MARKUP, tuple("e64,")),
+        (TAGS, ("<", ascii_letters + "/!")),
+        (ENTITIES, ("&", ascii_letters + "#", ascii_letters + digits)),
+        (BASE64, tuple("e64,")),
         (STYLE, ("\n \t", BULLETS, SPACES)),
         (STYLE, ("\n", "=-~", "=-~", "=-~")),
         (STYLE, ("#", "\n")),
@@ -46,13 +48,15 @@ def clues() -> list[tuple[int, tuple[str, ...]]]:
     ]
 
 
-def screen(texts: Texts) -> U8:
+def screen(texts: Texts) -> U16:
     """The flags of each text."""
     table, first_bits, last_bits = _automaton()
     reached = _scan(texts.data, texts.offsets, table, first_bits, BASE64_LINE)
-    flags = np.zeros(reached.size, np.uint8)
+    flags = np.zeros(reached.size, np.uint16)
     for flag, bits in last_bits.items():
         flags[reached & np.uint64(bits) != 0] |= flag
+    filled = np.flatnonzero(np.diff(texts.offsets))
+    flags[filled[texts.data[texts.offsets[filled + 1] - 1] == ord("\n")]] |= FINAL_NEWLINE
     return flags
 
 
@@ -60,7 +64,7 @@ def screen(texts: Texts) -> U8:
 def _automaton() -> tuple[U64, np.uint64, dict[int, int]]:
     table = np.zeros(0x10000, np.uint64)
     table[list(BASE64_ALPHABET.encode())] = 1 << _BASE64_BIT
-    bit, first_bits, last_bits = 0, 0, {MARKUP: 1 << _BASE64_BIT}
+    bit, first_bits, last_bits = 0, 0, {BASE64: 1 << _BASE64_BIT}
     for flag, clue in clues():
         first_bits |= 1 << bit
         for characters in clue:
@@ -87,8 +91,6 @@ def _scan(data: U8, offsets: I64, table: U64, first_bits: np.uint64, long_run: i
             seen |= state
             run = (run + 1) & (np.int64(row) >> _BASE64_BIT)
             longest = max(longest, run)
-        for _ in range(2):
-            state = ((state << one) | first_bits) & newline
-            seen |= state
+        seen |= ((state << one) | first_bits) & newline
         reached[text] = seen | (np.uint64(longest >= long_run) << np.uint64(_BASE64_BIT))
     return reached

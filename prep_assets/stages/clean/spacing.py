@@ -10,8 +10,6 @@ from prep_assets.stages.clean.layout import (
     assemble,
     following,
     previous,
-    share,
-    total,
 )
 from prep_assets.stages.clean.style import BULLETS
 from prep_assets.text import markdown
@@ -26,8 +24,10 @@ _CENTRED_INDENT = 10
 def tidy_spaces(column: pa.Array) -> pa.Array:
     lines = Layout.of(Texts.of(column))
     item = lines.matches(rf"^([-{BULLETS}]|\d{{1,3}}[.)])\s", among(lines.first, f"-{BULLETS}0123456789"))
-    listed = (total(item & lines.opens_outline, lines.opens_outline) > 0) & lines.indented
-    listed |= item & ~lines.opens_text & (previous(item) | (following(item) & lines.indented))
+    listed = lines.by_outline.spread(item[lines.by_outline.firsts]) & lines.indented
+    listed |= (
+        item & ~lines.opens_text & (previous(item) | (following(item) & lines.indented)) & (lines.indent > 1)
+    )
     code = lines.in_code & (lines.indented | ~lines.mostly_wide)
     preformatted = _preformatted(lines) & ~listed
     shaped = lines.verbatim | code | lines.drawn | lines.in_columns | preformatted
@@ -42,7 +42,7 @@ def tidy_spaces(column: pa.Array) -> pa.Array:
         starts=np.where(keeps_indent, lines.start, lines.body_start),
         ends=np.where(lines.verbatim, lines.end, lines.body_end),
         glue=glue,
-        squeeze=~shaped & (lines.kind != markdown.TABLE),
+        squeeze_from=np.where(shaped | (lines.kind == markdown.TABLE), lines.end, lines.body_start),
     )
 
 
@@ -55,8 +55,9 @@ def _preformatted(lines: Layout) -> Bools:
     indented = lines.indented & (lines.indent > 1)
     alone = lines.opens_block & ~following(indented & ~lines.opens_block)
     stray = alone & ((lines.indent < _CODE_INDENT) | (lines.indent > _CENTRED_INDENT))
+    outlines = lines.by_outline
     return (
         indented
         & ~stray
-        & (share(indented & sentence, lines.opens_outline) < share(indented, lines.opens_outline) * 0.6)
+        & outlines.spread(outlines.count(indented & sentence) < 0.6 * outlines.count(indented))
     )

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from prep_assets.stages.clean.layout import Layout, among, following, total
+from prep_assets.stages.clean.layout import SPACES, Layout, among, following
 from prep_assets.text import markdown
 from prep_assets.text.buffers import Texts
 
@@ -21,6 +21,8 @@ def unify_markdown(column: pa.Array) -> pa.Array:
     lines = Layout.of(texts)
     data = texts.data.tobytes()
     edits = sorted(_bullets(lines) + _headings(lines, data) + _fences(lines, data))
+    if not edits:
+        return column
     pieces, done, growth = [], 0, np.zeros(texts.offsets.size, np.int64)
     for start, end, replacement in edits:
         pieces += [data[done:start], replacement]
@@ -32,11 +34,13 @@ def unify_markdown(column: pa.Array) -> pa.Array:
 
 def _bullets(lines: Layout) -> Edits:
     possible = among(lines.first, BULLETS) & ~lines.verbatim & ~lines.in_code
-    item = lines.matches(rf"^[{BULLETS}][\s\pZ]+[^\s\pZ{BULLETS}]", possible)
+    item = lines.matches(f"^[{BULLETS}][{SPACES}]+[^{SPACES}{BULLETS}]", possible)
     item &= ~lines.matches(r"\s\*$", item)  # a box of stars
+    item &= lines.by_text.spread(lines.by_text.count(item) > 1)  # one star marks a footnote
     # A plus among minuses is a diff or a list of pros and cons, and one on its own carries on a sum.
     plus, minus = lines.first == ord("+"), lines.first == ord("-")
-    item &= ~plus | ((total(minus, lines.opens_block) == 0) & (total(item, lines.opens_block) > 1))
+    blocks = lines.by_block
+    item &= ~plus | blocks.spread((blocks.count(minus) == 0) & (blocks.count(item) > 1))
     return [
         (start, start + len(chr(bullet).encode()), b"-")
         for start, bullet in zip(lines.body_start[item].tolist(), lines.first[item].tolist(), strict=True)
@@ -47,7 +51,7 @@ def _headings(lines: Layout, data: bytes) -> Edits:
     prose = (lines.kind == markdown.PROSE) & ~lines.in_code & (lines.indent == 0)
     underline = lines.matches("^(===+|---+)$", prose & ~lines.opens_block & among(lines.first, "=-"))
     title = prose & lines.opens_block & following(underline) & (lines.width < _LONGEST_TITLE)
-    title = lines.matches(r"^[\pL\pN`\"“《【][^|]*$", title & (lines.gaps == 0))
+    title = lines.matches(r"^[^-=*+>|#~_][^|]*$", title & (lines.gaps == 0))
     edits: Edits = []
     for row in np.flatnonzero(title & ~among(lines.last, ".:,;。：，；")):
         double = lines.first[row + 1] == ord("=")

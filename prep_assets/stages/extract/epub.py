@@ -1,4 +1,4 @@
-"""EPUB books: the chapters in the order of the spine, without the cover and the table of contents."""
+"""EPUB books: the chapters in the order of the spine, without the contents and the publisher's pages."""
 
 import posixpath
 import re
@@ -14,6 +14,11 @@ _PAGE_NUMBER = re.compile(
     r"""<(span|a|div)\s[^<>]{0,200}?(?:pagebreak|["' ]pagen(?:um|o)["' ])[^<>]{0,200}(?<!/)>"""
     r"(?:<a\b[^<>]{0,200}>)?[^<>]{0,16}(?:</a>)?</\1>"
 )
+_PUBLISHERS_PAGE = re.compile(
+    r"""<body\b[^<>]{0,300}>\s*<\w+\b[^<>]{0,300}epub:type=["'](?:cover|toc|imprint|colophon|copyright-page)["']"""
+)
+# Project Gutenberg wraps each book in the same 3,000 words of licence.
+_LICENCE_BORDER = re.compile(r"^\*\*\* ?(START|END) OF TH\w+ PROJECT GUTENBERG.*", re.MULTILINE)
 _XML_ENCODING = re.compile(rb"""<\?xml[^<>]*encoding=["']([\w-]+)""")
 
 
@@ -44,14 +49,16 @@ def epub_to_markdown(content: bytes) -> str:
         if {unquote(entry.get("URI", "")) for entry in locked}.intersection(names):
             raise Dropped("drm_protected", "the chapters of the EPUB file are encrypted")
 
-    chapters = [chapter for name in names if (chapter := _chapter(archive.read(name)))]
+    book = "\n\n".join(chapter for name in names if (chapter := _chapter(archive.read(name))))
+    borders = list(_LICENCE_BORDER.finditer(book))
+    if [border[1] for border in borders] == ["START", "END"]:
+        book = book[borders[0].end() : borders[1].start()].strip()
     title = " ".join((package.findtext(".//title") or "").split())
-    if chapters and title and title.casefold() not in " ".join(chapters[0][:500].split()).casefold():
-        chapters.insert(0, f"# {title}")
-    return "\n\n".join(chapters)
+    untitled = title.casefold() not in " ".join(book[:500].split()).casefold()
+    return f"# {title}\n\n{book}" if book and untitled else book
 
 
 def _chapter(content: bytes) -> str:
     declared = _XML_ENCODING.search(content[:200])
     html = decode_bytes(content, declared[1].decode() if declared else None)
-    return html_to_markdown(_PAGE_NUMBER.sub("", html))
+    return "" if _PUBLISHERS_PAGE.search(html) else html_to_markdown(_PAGE_NUMBER.sub("", html))

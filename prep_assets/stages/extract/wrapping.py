@@ -12,24 +12,24 @@ from prep_assets.stages.clean.layout import (
     JUDGED_WIDTH,
     ONE_SPACE,
     SENTENCE_ENDS,
+    Groups,
     Layout,
     among,
     assemble,
     following,
     previous,
-    total,
 )
 from prep_assets.text import markdown
 from prep_assets.text.buffers import Texts
 from prep_assets.text.compiled import I64, Bools
 
 _NUMERAL = "[0-9０-９一二三四五六七八九十百零〇]{1,5}"
-LIST_MARKER = (
+_LIST_MARKER = (
     r"[-*+–] |[•·●○■□◆◇▪※①-⒛]|\d{1,3}(\.\d{1,3})*[.)] |\(?[a-z]\) |\(\d{1,2}\) |\[\d{1,3}\] "
     rf"|{_NUMERAL}[、．]|[（(]{_NUMERAL}[）)]|\d{{1,2}}\.[^\x00-\x7f]|第{_NUMERAL}[章节節条條回][ 　]"
 )
 _SPEAKER = r"[A-Z][\w.'-]*( [A-Z0-9][\w.'-]*){0,2}: |[\[<][\w :.-]{1,20}[\]>] |[问答問甲乙][：:]"
-_STARTS_AFRESH = rf"^({LIST_MARKER}|{_SPEAKER}|[>|]|[-=_*~]{{3}}|\[[^\]]+\]: |!\[)"
+_STARTS_AFRESH = rf"^({_LIST_MARKER}|{_SPEAKER}|[>|]|[-=_*~]{{3}}|\[[^\]]+\]: |!\[)"
 _LABEL = r"^([a-z][\w.-]{0,15}: |\p{Han}{1,5}[：:])"
 
 _NARROWEST_MARGIN = 40
@@ -39,6 +39,8 @@ _STOPS = SENTENCE_ENDS + ":：；）)"
 def mend_wrapped_lines(column: pa.Array) -> pa.Array:
     """The mended texts, with null for each that is unchanged."""
     rows = _with_long_neighbours(Texts.of(column))
+    if not rows.size:
+        return pa.nulls(len(column), pa.large_string())
     lines = Layout.of(Texts.of(column.take(rows)))
     joined = np.flatnonzero(_soft_breaks(lines))
     changed = np.unique(lines.owner[joined])
@@ -49,7 +51,7 @@ def mend_wrapped_lines(column: pa.Array) -> pa.Array:
     ends = np.sort(np.concatenate((lines.texts.offsets[changed + 1], lines.body_end[joined])))
     glue = np.zeros(owner.size, np.int64)
     glue[np.diff(owner, prepend=-1) == 0] = np.where(_needs_space(lines, joined), ONE_SPACE, 0)
-    mended = assemble(lines.texts, owner, starts, ends, glue, np.zeros(owner.size, np.bool_))
+    mended = assemble(lines.texts, owner, starts, ends, glue, squeeze_from=ends)
 
     places = np.full(len(column), -1)
     places[rows[changed]] = changed
@@ -72,19 +74,19 @@ def _soft_breaks(lines: Layout) -> Bools:
     prose = lines.kind == markdown.PROSE
     runs_on = prose & following(prose & ~lines.opens_block)
     chinese = lines.mostly_wide & ~((lines.first >= 0xAC00) & (lines.first <= 0xD7A3))
-    stops = among(lines.last, _STOPS)
     # The sign of a wrap: the next line starts in lower case or, in Chinese, this one ends with no mark.
     next_lower = following(_is_lower(lines.first))
-    ends_in_word = (lines.last >= 0x3041) & (lines.last <= 0xD7A3)
+    ends_in_word = (lines.last >= 0x3041) & (lines.last <= 0xD7A3) & (lines.has_chinese_clause | ~chinese)
     broken = runs_on & np.where(lines.mostly_wide, ends_in_word, next_lower & ~among(lines.last, ".!?"))
     broken &= (lines.width >= _NARROWEST_MARGIN) & (lines.width < JUDGED_WIDTH)
-    suspect = total(broken, lines.opens_text) > 0
+    suspect = lines.by_text.any(broken)
     if not suspect.any():
         return suspect
 
     fresh = lines.matches(_STARTS_AFRESH, suspect & previous(runs_on))
     label = lines.matches(_LABEL, suspect & (runs_on | previous(runs_on)))
-    fresh |= label & (total(label, lines.opens_block) * 2 > total(prose, lines.opens_block))
+    blocks = lines.by_block
+    fresh |= label & blocks.spread(blocks.count(label) * 2 > blocks.sizes)
     shaped = lines.in_code | lines.in_columns | lines.drawn | among(lines.first, ">|")
     deeper = np.diff(lines.indent, append=0) > 0
     runs_on &= ~shaped & ~following(shaped | fresh) & ~(deeper & (chinese | ~next_lower))
@@ -93,42 +95,47 @@ def _soft_breaks(lines: Layout) -> Bools:
     runs_on &= lines.last != ord("\\")
     broken &= runs_on
 
-    soft = np.zeros_like(runs_on)
-    for opens_group, least in ((lines.opens_text, 1), (lines.opens_block, 3)):
-        soft |= _wrapped(lines, runs_on, broken, stops, chinese, opens_group, least)
+    soft = _at_margin(lines, runs_on, broken, chinese, lines.by_text, fewest=1)
+    soft |= _at_margin(lines, runs_on, broken, chinese, blocks, fewest=3)
     # Verse inside a wrapped book: line after line starts with a capital.
-    breaks = total(runs_on, lines.opens_block)
-    verse = (total(broken, lines.opens_block) == 0) & (breaks >= np.where(lines.indent > 1, 1, 3))
+    fewest_breaks = np.where(blocks.count(lines.indent > 1) == blocks.sizes, 1, 3)
+    verse = blocks.spread((blocks.count(broken) == 0) & (blocks.count(runs_on) >= fewest_breaks))
     return soft & ~(verse & ~chinese)
 
 
-def _wrapped(
-    lines: Layout, runs_on: Bools, broken: Bools, stops: Bools, chinese: Bools, opens_group: Bools, least: int
+def _at_margin(
+    lines: Layout, runs_on: Bools, broken: Bools, chinese: Bools, groups: Groups, fewest: int
 ) -> Bools:
-    """The breaks at the margin, in groups of lines that have one."""
-    margin = _median(lines.width, broken, opens_group)
+    """The breaks at the margin, in the groups of lines that have one."""
+    margins = _medians(lines.width, broken, groups)
+    margin, stops = groups.spread(margins), among(lines.last, _STOPS)
     # Chinese can break anywhere, so its lines are nearly equal. Words leave a ragged edge.
-    slack = np.where(chinese, 0.12, 0.3) * margin
+    slack = np.where(chinese, margin // 8, margin * 3 // 10)
     full = runs_on & (np.abs(lines.width - margin) <= slack)
-    signs, open_ends = total(broken & full, opens_group), total(runs_on & ~stops, opens_group)
-    wrapped = (signs >= least) & (signs >= 0.5 * open_ends) & (signs >= 0.3 * total(full, opens_group))
+    signs, open_ends = (
+        groups.count(broken & full),
+        groups.count(runs_on & ~stops & ~among(lines.last, "，、")),
+    )
+    wrapped = (signs >= fewest) & (signs >= 0.5 * open_ends) & (signs >= 0.3 * groups.count(full))
     # Few breaks may line up by chance, and count only at a usual margin.
-    wrapped &= (signs >= 3) | (~chinese & (margin >= 55) & (margin <= 100)) | (chinese & (signs == 2))
+    usual = np.where(groups.count(chinese & broken), (signs == 2) & (open_ends == 2), margins >= 55)
+    wrapped &= (signs >= 3) | (usual & (margins <= 100))
+    # Nothing runs far past a real margin, bar the odd address.
+    wrapped &= groups.count((lines.width > margin * 4 // 3) & (lines.kind == markdown.PROSE)) * 4 < signs
     # Paragraphs end in a stop. Headlines, log lines and chat in lower case do not.
     last_lines = previous(full) & ~full
-    wrapped &= total(last_lines & stops, opens_group) * 2 >= total(last_lines, opens_group)
+    wrapped &= groups.count(last_lines & stops) * 2 >= groups.count(last_lines)
     # Where only a short line marks the end of a paragraph, a stop near the margin may be one too.
-    marked = total(lines.opens_block | (lines.indent > 0), lines.opens_text) > 1
-    full &= ~stops | marked | (lines.width > margin) & ~chinese
-    return wrapped & (full | (broken & ~chinese & (lines.width <= margin + slack)))
+    marked = lines.by_text.count(lines.opens_block | (lines.indent > 0)) > 1
+    full &= ~stops | lines.by_text.spread(marked) | ((lines.width >= margin - 4) & ~chinese)
+    return groups.spread(wrapped) & (full | (broken & ~chinese & (lines.width <= margin + slack)))
 
 
-def _median(values: I64, where: Bools, opens_group: Bools) -> I64:
-    """For each line, the median of its group's chosen values, or 0."""
-    group = np.cumsum(opens_group) - 1
-    ordered = np.append(np.sort(group[where] << 16 | values[where]) & 0xFFFF, 0)
-    counts = np.bincount(group[where], minlength=group[-1] + 1)
-    return np.asarray(np.where(counts > 0, ordered[np.cumsum(counts) - (counts + 1) // 2], 0)[group])
+def _medians(values: I64, where: Bools, groups: Groups) -> I64:
+    """The median of each group's chosen values, or 0."""
+    counts = groups.count(where)
+    ordered = np.append(np.sort(np.repeat(np.arange(counts.size), counts) << 16 | values[where]) & 0xFFFF, 0)
+    return np.where(counts > 0, ordered[np.cumsum(counts) - (counts + 1) // 2], 0)
 
 
 def _is_lower(points: I64) -> Bools:

@@ -65,6 +65,8 @@ class _Document:
         runs = [run for run in self.body.iter("r") if run.find("t") is not None][:2000]
         fixed = sum(self.is_monospace(run, self.style_of(run.getparent())) for run in runs)
         self.font_marks_code = fixed < 0.9 * len(runs)
+        # Many writers never use a heading style, and set their headings in bold instead.
+        self.bold_marks_headings = not any(self.style_of(node).heading for node in self.body.iter("p"))
 
     def html(self) -> str:
         blocks = [self.blocks(self.body)]
@@ -106,6 +108,10 @@ class _Document:
             elif node.tag == "tbl":
                 out.append(lists.close() + text)
             elif text.strip() and not style.contents:
+                if self.bold_marks_headings and _is_bold_title(node, text):
+                    style = style._replace(heading=2)
+                if fixed and len(text.split()) > 3:  # prose in a typewriter face
+                    pieces = [("", text)]
                 out.append(self.paragraph(pieces, style, lists, in_cell))
             boxes, self.text_boxes = self.text_boxes, []
             out += (lists.close() + self.blocks(box, in_cell) for box in boxes if not listing)
@@ -145,7 +151,8 @@ class _Document:
             elif tag in _CHARACTERS:
                 yield kind, _CHARACTERS[tag]
             elif tag == "oMath":
-                display = "block" if parent.tag == "oMathPara" else "inline"
+                alone = parent.tag == "oMathPara" or (parent.tag == "p" and not _has_words(parent))
+                display = "block" if alone else "inline"
                 if tex := omml_to_tex(node).strip():
                     yield "html", f'<math display="{display}" alttext="{escape(tex)}">.</math>'
             elif tag == "txbxContent":
@@ -180,13 +187,25 @@ class _Document:
         return f"<table>{''.join(rows)}</table>"
 
 
+def _is_bold_title(paragraph: Node, text: str) -> bool:
+    if len(text) > 80 or "\n" in text or text.rstrip()[-1] in ".,;:!。，；：！":
+        return False
+    runs = [run for run in paragraph.iter("r") if (run.findtext("t") or "").strip()]
+    marks = [run.find("rPr/b") for run in runs]
+    return bool(marks) and all(mark is not None and attribute(mark) not in ("0", "false") for mark in marks)
+
+
 def _inline(kind: str, text: str) -> str:
     if kind == "html":
-        return text
+        return text.replace("</math><math", "</math> <math")  # or their dollars would pair up wrongly
     if kind == "code" and not text.isascii():
         kind = ""  # Word names the Latin font even in a run of Chinese
     lines = map(escape, text.split("\n"))
     return "<br>".join(f"<{kind}>{line}</{kind}>" if kind else line for line in lines)
+
+
+def _has_words(paragraph: Node) -> bool:
+    return any((text.text or "").strip() for text in paragraph.iterfind("r/t"))
 
 
 def _children(parent: Node, tags: tuple[str, ...]) -> Iterator[Node]:

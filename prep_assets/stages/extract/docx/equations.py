@@ -6,7 +6,7 @@ from prep_assets.stages.extract.docx.archive import Node, attribute
 
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "{}%#$&_"}
-    | {"\\": r"\backslash ", "^": r"\hat{}", "−": "-", "∞": r"\infty ", "\u2061": "", "\u200b": ""}
+    | {"\\": r"\backslash ", "−": "-", "–": "-", "∞": r"\infty ", "\u2061": "", "\u200b": ""}
 )
 _FUNCTION = re.compile(
     r"(?:arc)?(?:sin|cos|tan)|sinh|cosh|tanh|cot|sec|csc|log|lg|ln|exp|lim|min|max|det|sup|inf"

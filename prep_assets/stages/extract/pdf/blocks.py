@@ -21,7 +21,7 @@ from prep_assets.stages.extract.pdf.page import (
 _BULLET = re.compile(r"[•●○◦■□▪◆◇►➢✓·]\s*|[-–*o] ")
 _NUMBER = re.compile(r"([0-9]{1,3})[.)](?: |(?=[^\x00-\x7f]))")
 _LABEL = re.compile(
-    r"\[\d{1,3}\] |\(?[a-z]\) |[A-Z]\. |\d*(\.\d+)+ |[\d一二三四五六七八九十]+[、．]|[（(][\d一二三四五六七八九十]+[）)]"
+    r"\[\d{1,3}\]|\(?[a-z]\) |[A-Z]\. |\d*(\.\d+)+ |[\d一二三四五六七八九十]+[、．]|[（(][\d一二三四五六七八九十]+[）)]"
     r"|第[\d一二三四五六七八九十百零]+[章节節条條]"
 )
 _SECTION_NUMBER = re.compile(r"\d{1,2}((\.\d{1,2})*)\.? ")
@@ -30,6 +30,8 @@ _CAPTION = re.compile(r"(Fig(ure|\.)|Table|[图圖表]) ?\d", re.IGNORECASE)
 _CODE_SIGNS = re.compile(r"[=;{}<>_#$]|\w\(")
 _LEADER = re.compile(r"( ?[.·…]){8,}")
 _LONGEST_HEADING = 160
+_FURTHEST_INTERRUPTION = 40
+"""In blocks: every label of a figure is one."""
 
 
 @dataclass
@@ -62,7 +64,7 @@ def blocks_to_html(columns: list[list[Item]]) -> str:
         elif _is_heading(block, body_size):
             section = _SECTION_NUMBER.match(text)
             level = 2 + section[1].count(".") if section else 1 + ranks.index(round(first.size))
-            level = min(max(level, 1 if first.size > 1.1 * body_size else 2), 6)
+            level = min(max(level, 1 if first.size > 1.1 * body_size else 2), 4)
             html.append(f"{lists.close()}<h{level}>{escape(text)}</h{level}>")
         elif marker := _BULLET.match(text) or _NUMBER.match(text):
             indents = [left for left in indents if lists.open and 0.5 < (first.left - left) / first.size < 10]
@@ -89,7 +91,7 @@ def _gather(
 ) -> list[_Block | Table]:
     blocks: list[_Block | Table] = []
     for column in columns:
-        top_of_column = True
+        top_of_column, widest = True, max(item.right for item in column)
         for index, item in enumerate(column):
             if isinstance(item, Table):
                 last = blocks[-1] if blocks and index == 0 else None
@@ -99,21 +101,28 @@ def _gather(
                 else:
                     blocks.append(item)
                 continue
-            near = [other for other in column[max(index - 4, 0) : index + 5] if isinstance(other, Span)]
-            margin = max(other.right for other in near if other.size == item.size)
-            listing = font_marks_code and item.monospace
+            margin = _margin(item, column[max(index - 4, 0) : index + 5], widest)
+            listing, is_body = font_marks_code and item.monospace, abs(item.size / body_size - 1) < 0.04
             block = blocks[-1] if blocks and index else None
             if not (isinstance(block, _Block) and _continues(block, item, leading, listing)):
                 block = None
-                if top_of_column and (item.size == body_size or index == 0):
+                if index == 0 or (is_body and (top_of_column or item.text[0].islower())):
                     block = _interrupted(blocks, item, listing)
-            top_of_column &= item.size != body_size
+            top_of_column &= not is_body
             if isinstance(block, _Block):
                 block.lines.append(item)
                 block.margin = margin
             else:
                 blocks.append(_Block([item], margin, listing))
     return blocks
+
+
+def _margin(line: Span, near: list[Item], widest: float) -> float:
+    """The column's right edge, or a nearer one that the lines around agree on, as in an abstract."""
+    edges = sorted(item.right for item in near if isinstance(item, Span) and _is_alike(item, line))
+    agreement = (1 if UNSPACED.search(line.text) else 4) * line.size
+    agreed = len(edges) > 2 and edges[-1] - edges[-3] < agreement
+    return edges[-1] if agreed or (len(edges) > 1 and edges[-1] - edges[-2] < 0.5) else widest
 
 
 def _same_columns(first: Table, second: Table) -> bool:
@@ -141,7 +150,8 @@ def _starts_item(block: _Block, line: Span) -> bool:
         return False
     first, last = block.lines[0].text, block.lines[-1].text
     in_list = _BULLET.match(first) or _NUMBER.match(first) or _LABEL.match(first)
-    return bool(in_list or line.text[0] in "•●■▪" or _SENTENCE_END.search(last) or not _is_full(block, line))
+    unmistakable = line.text[0] in "•●■▪" or re.match(r"\w{1,3}、|\[\d+\][^\x00-\x7f]", line.text)
+    return bool(in_list or unmistakable or _SENTENCE_END.search(last) or not _is_full(block, line))
 
 
 def _continues(block: _Block, line: Span, leading: float, listing: bool) -> bool:
@@ -149,25 +159,33 @@ def _continues(block: _Block, line: Span, leading: float, listing: bool) -> bool
     step = (line.baseline - last.baseline) / line.size
     if block.listing:
         return listing and step < 3.2 * leading
-    if not _is_alike(last, line) or step > max(leading, 1.25) * 1.2 or _starts_item(block, line):
+    if (
+        _LEADER.search(last.text)
+        or last.gapped
+        or _starts_item(block, line)
+        or not re.search(r"\w", last.text)
+    ):
         return False
-    if _LEADER.search(last.text):
+    wide, ends = last.right - last.left > 12 * last.size, _SENTENCE_END.search(last.text)
+    # Word makes a Chinese line taller, or leaves it less bold, for a Latin word in it.
+    if wide and not ends and UNSPACED.search(last.text) and last.right + 3 * last.size > block.margin:
+        return abs(last.size - line.size) < 0.08 * line.size and step < 1.7 * leading
+    if not _is_alike(last, line) or step > max(leading, 1.4 if line.bold else 1.25) * 1.2:
         return False
     shift = (line.left - last.left) / line.size
     centred = abs(line.left + line.right - last.left - last.right) < line.size and abs(shift) > 0.3
-    if _SENTENCE_END.search(last.text):
+    if ends:
         hangs = len(block.lines) == 1 and (_BULLET.match(last.text) or _NUMBER.match(last.text))
         outdents = len(block.lines) > 1 and shift < -0.7
         aligned = hangs or RIGHT_TO_LEFT.search(last.text) or (shift < 0.7 and not outdents)
         return _is_full(block, line) and bool(aligned) and not listing
-    wide = last.right - last.left > 12 * last.size
     lower = line.text[0].islower() and not listing
     return (_is_full(block, line) and (wide or lower)) or (wide and (centred or lower))
 
 
 def _interrupted(blocks: list[_Block | Table], line: Span, listing: bool) -> _Block | None:
     """The paragraph that the end of a column cut short, perhaps with footnotes or a figure after it."""
-    for block in reversed(blocks[-8:]):
+    for block in reversed(blocks[-_FURTHEST_INTERRUPTION:]):
         if (
             isinstance(block, Table)
             or block.lines[-1].size < 0.95 * line.size
@@ -175,6 +193,9 @@ def _interrupted(blocks: list[_Block | Table], line: Span, listing: bool) -> _Bl
         ):
             continue
         last = block.lines[-1]
+        is_label = len(block.lines) == 1 and last.right - last.left < 12 * last.size and not block.listing
+        if is_label and line.text[0].islower() and not last.bold:
+            continue
         if block.listing or listing:
             return block if block.listing and listing else None
         unfinished = not _SENTENCE_END.search(last.text) and _is_full(block, line)
@@ -235,12 +256,11 @@ def _listing(lines: list[Span]) -> str:
     leading = min((step for step in steps if step > pitch), default=0)
     texts = []
     for line, step in zip(lines, [0, *steps], strict=True):
-        text = ""
+        text, edge = "", left
         for word in line.words:
-            text = (
-                text.ljust(max(round((word.left - left) / pitch), len(text) + bool(text and word.spaced)))
-                + word.text
-            )
+            # Listings centre each word in its columns, so a narrow gap is no space.
+            spaces = round((word.left - edge) / pitch - (0.15 if text else 0))
+            text, edge = text + " " * min(spaces, 200) + word.text, word.right
         texts.append("\n" * (step > 1.6 * leading) + text)
     return "\n".join(texts)
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 
 from prep_assets.stages.extract.pdf.page import Page, Span, commonest, merged, rows_of
 
-_MARGIN = 0.16
+_MARGIN = 0.2
 """The share of a page's height, at top and bottom, in which furniture is looked for."""
 _MOST_ROWS = 3
 _PAGE_NUMBER = re.compile(
-    r"[-–—·\[(]? ?(page |p\. ?|第 ?)?(\d{1,4}|[ivx]{1,6})( ?[页頁])?([ ,，]*(of|/|共) ?\d{1,4}( ?[页頁])?)? ?[-–—·\])]?",
+    r"[-–—·\[(]? ?(page |p\. ?|第 ?)?(\d{1,4}(-\d{1,3})?|[ivx]{1,6})( ?[页頁])?([ ,，]*(of|/|共) ?\d{1,4}( ?[页頁])?)? ?[-–—·\])]?",
     re.IGNORECASE,
 )
 
@@ -24,17 +24,17 @@ def remove_furniture(pages: list[Page]) -> None:
                 pages_with[sign].add(number)
 
     for number, edge in edges:
-        rows, furniture = 0, 0
-        for row, apart in edge:
+        furniture = 0
+        for rows, (row, apart) in enumerate(edge, 1):
             line = merged(row)
             repeats = max(len(pages_with[sign]) for sign in _signs(row, number))
             is_title = line.size > 1.15 * body_size and (number == 0 or repeats < len(pages) / 2)
-            is_number = (
-                rows == 0 and apart and any(_PAGE_NUMBER.fullmatch(span.text) for span in (row[0], row[-1]))
-            )
-            if not (is_number and len(row) <= 3 and not is_title) and (repeats < 2 or is_title):
+            numbered = any(_PAGE_NUMBER.fullmatch(span.text) for span in (row[0], row[-1]))
+            # A number beside a few words may be the last row of a table, so it needs more in its favour.
+            likely = _at_edge(line, pages[number]) or str(number + 1) in (row[0].text, row[-1].text)
+            is_number = rows == 1 and numbered and (len(row) == 1 or (apart and likely))
+            if is_title or not (is_number or repeats > 1):
                 break
-            rows += 1
             # Only what stands apart from the body: a table's heading also repeats on every page.
             furniture = rows if apart or _PAGE_NUMBER.fullmatch(line.text) else furniture
         gone = {span for row, _ in edge[:furniture] for span in row}
@@ -67,3 +67,7 @@ def _signs(row: list[Span], page: int) -> list[tuple[str, int]]:
         if len(row) > 1 and number[0] in (row[0].text, row[-1].text):
             signs.append((f"{int(number[0]) - page}", height))
     return signs
+
+
+def _at_edge(line: Span, page: Page) -> bool:
+    return min(line.baseline - page.top, page.bottom - line.baseline) < 0.125 * (page.bottom - page.top)

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 UNSPACED = re.compile("[\u2e80-\ua4cf\uf900-\ufaff\uff00-\uffef]")
+_INDEX = re.compile(r"[-−]?\d|[^\W\d]\b")
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 
 
@@ -34,13 +35,17 @@ class Span:
         self.top, self.bottom = self.baseline - 0.75 * self.size, self.baseline + 0.2 * self.size
         self.bold = all(word.bold for word in words if word.text[0].isalpha()) and any(w.bold for w in words)
         self.monospace = all(word.monospace for word in words)
+        self.gapped = any(after.left - before.right > 2 * self.size for before, after in pairwise(words[1:]))
         self.text = words[0].text + "".join(self._after(*pair) for pair in pairwise(words))
 
     def _after(self, before: Word, word: Word) -> str:
         gap = word.left - before.right
-        raised = word.size < 0.85 * before.size and before.baseline - word.baseline > 0.2 * before.size
-        if raised and gap < 0.2 * self.size and re.match(r"[-−]?\d", word.text) and before.text[-1].isalnum():
-            return "^" + word.text  # or 10² would read 102
+        rise = (before.baseline - word.baseline) / before.size
+        small = word.size < 0.85 * before.size and gap < 0.2 * self.size and _INDEX.match(word.text)
+        if small and (rise > 0.2 or rise < -0.1):
+            return ("^" if rise > 0 else "_") + word.text  # or 10² would read 102
+        if before is self.words[0] and before.size < 0.85 * word.size and before.text.isdecimal():
+            return " " + word.text  # the number of a footnote
         if UNSPACED.match(before.text[-1]) and UNSPACED.match(word.text) and gap < 0.4 * self.size:
             return word.text  # justification, which the text layer takes for spaces
         return " " * (word.spaced or gap > 0.2 * self.size) + word.text

@@ -3,23 +3,19 @@
 import ctypes
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from functools import cache
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from prep_assets.errors import Dropped
+from prep_assets.stages.extract.pdf import glyphs
 from prep_assets.stages.extract.pdf.page import RIGHT_TO_LEFT, Page, Rule, Span, Word
 
-_BOLD = re.compile(rb"bold|black|heavy|demi|-medi|cmbx|sfbx|simhei|,b$|-bd", re.IGNORECASE)
-_MONOSPACE = re.compile(
-    rb"courier|consol|mono(?!type)|monl|menlo|monaco|cm\w?tt|sftt|typewriter|code", re.IGNORECASE
-)
-_UNMAPPED = re.compile(r"\(cid:\d+\)|[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
+# A mathematical letter stands alone, since what follows it is often raised or lowered.
+_WORD = re.compile(r"\ud835.|[^\s\x02\ud835]+\x02?|\x02")
 _SPAN_GAP = 0.9
 """In ems. The spaces of justified text are nearly always narrower, and gutters wider."""
 _FEWEST_CHARACTERS_A_PAGE = 40
@@ -35,9 +31,9 @@ def read_pages(content: bytes) -> list[Page]:
             for source in document:
                 with closing(source), closing(source.get_textpage()) as layer:
                     turns = _quarter_turns(layer)
-                    words, lost = _words(layer, turns)
-                    rules, has_picture = _drawings(source, turns)
                     _, _, top, bottom = _turn_box(*source.get_bbox(), turns)
+                    words, lost = _words(layer, turns, top, bottom)
+                    rules, has_picture = _drawings(source, turns)
                     pages.append(Page(list(_spans(words)), rules, top, bottom))
                     pictured += (
                         has_picture and sum(len(word.text) for word in words) < _FEWEST_CHARACTERS_A_PAGE
@@ -73,12 +69,13 @@ def _turn_box(left: float, bottom: float, right: float, top: float, turns: int) 
     return Rule(min(x0, x1), max(x0, x1), min(y0, y1), max(y0, y1))
 
 
-def _words(layer: pdfium.PdfTextPage, turns: int) -> tuple[list[Word], int]:
+def _words(layer: pdfium.PdfTextPage, turns: int, top: float, bottom: float) -> tuple[list[Word], int]:
     """Also how many glyphs have no known character. Calls into PDFium are the cost, so few are made a word."""
     handle = layer.raw
     points = (raw.FPDFText_GetUnicode(handle, index) for index in range(layer.count_chars()))
     # PDFium writes a hyphen at the end of a line as U+0002, and joins the next line on.
     text = "".join([chr(point) if point < 0x110000 else "\ufffd" for point in points])
+    text = glyphs.with_ligatures(text)
     box, matrix, x, y = raw.FS_RECTF(), raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
     name, flags = ctypes.create_string_buffer(128), ctypes.c_int()
     words: list[Word] = []
@@ -98,81 +95,44 @@ def _words(layer: pdfium.PdfTextPage, turns: int) -> tuple[list[Word], int]:
         (first, baseline), (last, last_baseline) = place(start), place(end - 1)
         size = size if size > 1.5 else max(first.bottom - first.top, 1.0)
         left, right = min(first.left, last.left), max(first.right, last.right)
-        if end - start > 1 and (
+        middle = (start + end) // 2
+        middle += "\udc00" <= text[middle] <= "\udfff"  # not between the halves of a surrogate pair
+        if start < middle < end and (
             abs(baseline - last_baseline) > 0.15 * size or right - left > 1.3 * size * (end - start)
         ):
-            add(start, (start + end) // 2, spaced)
-            add((start + end) // 2, end, False)
+            add(start, middle, spaced)
+            add(middle, end, False)
+            return
+        if min(baseline - top, bottom - baseline) < 0.1 * (bottom - top) and _is_artifact(layer, start):
             return
         raw.FPDFText_GetFontInfo(handle, start, name, len(name), flags)
         if raw.FPDFText_HasUnicodeMapError(handle, start) == 1:
             doubtful.append(text[start:end])
-        bold, monospace = _font_traits(name.value)
-        word = _readable(text[start:end], b"Symbol" in name.value)
+        bold, monospace = glyphs.font_traits(name.value)
+        word = glyphs.readable(text[start:end], b"Symbol" in name.value)
+        if b"dings" in name.value and len(word) == 1 and word.isascii():
+            word = "•"
         if word:
             words.append(Word(word, left, right, baseline, size, bold, monospace and word.isascii(), spaced))
 
-    for match in re.finditer(r"[^\s\x02]+\x02?|\x02", text):
+    for match in _WORD.finditer(text):
         add(match.start(), match.end(), text[match.start() - 1].isspace())
-    lost = sum(map(len, _UNMAPPED.findall(re.sub("[\x02\uf020-\uf0ff]", "", text))))
+    lost = glyphs.count_unmapped(text)
     # For want of a map PDFium gives the glyph's number, which in many old fonts is its ASCII code anyway.
-    if doubtful and not _spells_words(doubtful):
+    if doubtful and not glyphs.spells_words(doubtful):
         lost = max(lost, sum(map(len, doubtful)))
     return words, lost
 
 
-def _spells_words(tokens: list[str]) -> bool:
-    spelt = [token for token in tokens if re.fullmatch(r"\W?[A-Za-z]?[a-z]{1,15}\W{0,2}", token)]
-    letters = "".join(spelt)
-    return len(spelt) > 0.5 * len(tokens) and sum(map(letters.count, "aeiou")) > 0.28 * len(letters)
-
-
-@cache
-def _font_traits(name: bytes) -> tuple[bool, bool]:
-    return bool(_BOLD.search(name)), bool(_MONOSPACE.search(name))
-
-
-def _readable(text: str, symbol_font: bool) -> str:
-    """The characters that glyphs stand for: `fi` for a ligature, Han for the radical that looks like it."""
-    if text.isascii() and text.isprintable() and "(cid:" not in text:
-        return text
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    text = re.sub("[\x02\xad\u2010]$", "-", text)
-    text = re.sub(
-        "[\ufb00-\ufdff\ufe70-\ufefc\u2e80-\u2fdf]",
-        lambda glyph: unicodedata.normalize("NFKC", glyph[0]),
-        text,
-    )
-    text = re.sub("([´¨ˆ˜ˇ])([A-Za-zı])", _accented, text)
-    text = re.sub("[\uf020-\uf0ff]", lambda glyph: _symbol(ord(glyph[0]) - 0xF000, symbol_font), text)
-    return _UNMAPPED.sub("", text)
-
-
-def _accented(match: re.Match[str]) -> str:
-    """TeX draws an accent, then the letter under it."""
-    mark = {"´": "\u0301", "¨": "\u0308", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c"}[match[1]]
-    letter = unicodedata.normalize("NFC", match[2].replace("ı", "i") + mark)
-    return letter if len(letter) == 1 else match[0]
-
-
-def _symbol(code: int, symbol_font: bool) -> str:
-    """Word puts Symbol and Wingdings in the private use area. A dingbat is nearly always a bullet."""
-    if not symbol_font:
-        return "•" * (code != 0x20)
-    signs = {
-        0xA3: "≤",
-        0xA5: "∞",
-        0xAE: "→",
-        0xB1: "±",
-        0xB3: "≥",
-        0xB4: "×",
-        0xB6: "∂",
-        0xB7: "•",
-        0xB9: "≠",
-    }
-    signs |= {0xBB: "≈", 0xCE: "∈", 0xD5: "∏", 0xD7: "⋅", 0xE5: "∑", 0xF2: "∫"}
-    signs |= enumerate("ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_‾αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}", 0x41)
-    return signs.get(code, chr(code) if 0x20 < code < 0x40 else "")
+def _is_artifact(layer: pdfium.PdfTextPage, index: int) -> bool:
+    """A tagged PDF says which text is a header or a footer, so even one page is enough to know."""
+    item = raw.FPDFText_GetTextObject(layer, index)
+    name, size = (ctypes.c_ushort * 16)(), ctypes.c_ulong()
+    for number in range(raw.FPDFPageObj_CountMarks(item)):
+        raw.FPDFPageObjMark_GetName(raw.FPDFPageObj_GetMark(item, number), name, ctypes.sizeof(name), size)
+        if bytes(name).startswith("Artifact".encode("utf-16-le")):
+            return True
+    return False
 
 
 def _spans(words: list[Word]) -> Iterator[Span]:

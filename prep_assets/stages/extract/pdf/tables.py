@@ -76,6 +76,10 @@ def _is_table(cells: list[list[list[Span]]]) -> bool:
     """Not a frame round the page, and not the grid of a chart."""
     filled = [sum(map(bool, row)) for row in cells]
     longest = max((len(cell) for row in cells for cell in row), default=0)
+    # Boxes round the parts of a form, each with columns of its own.
+    boxes = (cell for row in cells for cell in row if len(cell) > 5)
+    if any(sum(map(_has_cells, rows_of(cell))) > 2 for cell in boxes):
+        return False
     return (
         sum(count > 1 for count in filled) > 1
         and longest < 40
@@ -128,7 +132,7 @@ def _has_cells(row: list[Span]) -> bool:
 def _is_formula(rows: list[list[Span]]) -> bool:
     """Or a listing: both are full of gaps that line up."""
     spans = [span for row in rows for span in row]
-    signs = sum(bool(re.search("[=∑∫⋯⋮\U0001d400-\U0001d7ff]", span.text)) for span in spans)
+    signs = sum(bool(re.search(r"[=∑∫⋯⋮→√]|\b\w[_(]", span.text)) for span in spans)
     return signs > 0.3 * len(spans) or all(span.monospace for span in spans)
 
 

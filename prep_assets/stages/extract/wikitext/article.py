@@ -30,7 +30,14 @@ _PLAIN_TAGS = re.compile(
 _EMPHASIS = re.compile(r"'{5}|'''?|__[A-Z]{3,}__")
 _VARIANTS = re.compile(r"-\{(?:([A-Za-z]+)\|)?([^{}]{0,500})\}-")
 _LIST_LINE = re.compile(r"([*#:;]+)\s*(.*)")
-_EMPTIED_BRACKETS = re.compile(r" ?(?<!\w)\([\s,;]*\)|（[\s,;，；、]*）|(?<=[(（])[\s,;，；]+")
+_CUT = "\x01"
+"""Stands where a template gave nothing, until the brackets and spaces that it leaves behind are tidied."""
+_LEFT_BY_CUT = re.compile(
+    r" ?[(（][ ,;，；]{0,5}\x01[ ,;，；\x01]{0,30}[)）]|(?<=[(（]) ?\x01[ ,;，；\x01]*|[ ,;]{0,3}\x01[ \x01]{0,9}(?=[.,;)])|\x01"
+)
+_UNCLOSED_TAG = re.compile(
+    r"&lt;(/?(?:li|[ou]l|p|br|div|center|small|big|span|font|[biu])(?: [^&\n]{0,200})?/?)&gt;"
+)
 _BACK_MATTER = re.compile(
     r"references?|(foot)?notes( and references)?|citations|sources|see also|external links?|further reading|"
     r"bibliography|[参參]考(文[献獻]|[资資]料|[来來]源)?|[注註][释釋脚腳]|外部[链連鏈][接結结]|[参參][见見看]|相[关關][条條]目|延伸[阅閱][读讀]",
@@ -43,7 +50,7 @@ def wikitext_to_markdown(text: str, title: str | None) -> str:
         raise Dropped("redirect", f"to {redirect[1]}")
     code = mwparserfromhell.parse(_without_citations(text), skip_style_tags=True)
     html = _VARIANTS.sub(_one_variant, "".join(_sections(code)))
-    body = html_to_markdown(_EMPTIED_BRACKETS.sub("", html))
+    body = html_to_markdown(html.replace(_CUT, ""))
     return f"# {title}\n\n{body}" if title and body else body
 
 
@@ -59,6 +66,8 @@ def _without_citations(text: str) -> str:
                 unclosed.add(name)
         if name in ("", "ref"):
             pieces.append(text[done : opening.start()])
+            if pieces[-1].endswith("\n") and text.startswith(" ", at):
+                pieces.append(_CUT)  # or the line would now start with a space, as a listing does
             done = at
     return "".join([*pieces, text[done:]])
 
@@ -68,7 +77,7 @@ def _sections(code: Wikicode) -> list[str]:
     sections: list[tuple[int, str, list[nodes.Node]]] = [(0, "", [])]
     for node in code.nodes:
         if isinstance(node, nodes.Heading):
-            sections.append((node.level, _inline(node.title).strip(), []))
+            sections.append((node.level, _inline(node.title).strip(_CUT + " "), []))
         else:
             sections[-1][2].append(node)
     kept: list[tuple[int, str]] = []
@@ -92,6 +101,8 @@ def _blocks(lines: str) -> str:
     out: list[str] = []
     lists, numbers = ListNesting(), Counter[str]()
     for line in lines.split("\n"):
+        if _CUT in line:
+            line = _LEFT_BY_CUT.sub("", line)
         if item := _LIST_LINE.fullmatch(line):
             marks, words = item[1].lstrip(":;"), item[2]
             if not words:
@@ -107,7 +118,7 @@ def _blocks(lines: str) -> str:
             continue
         out.append(lists.close())
         numbers.clear()
-        if line.startswith("\0") and "<" not in line:
+        if line.startswith("\0") and "<" not in line and len(line) < 200:
             out.append(f"<pre>{line[1:]}</pre>")
         else:
             out.append(line.lstrip("\0") + " " if line.strip() else "<p>")
@@ -127,7 +138,8 @@ def _contents(code: Wikicode | None) -> str:
 def _node(node: nodes.Node) -> str:
     if isinstance(node, nodes.Text):
         # NUL marks a line that starts with a space in the source, not after something was cut from it.
-        return re.sub(r"\n (?= *\S)", "\n\0", escape(_EMPHASIS.sub("", node.value), quote=False))
+        html = _UNCLOSED_TAG.sub(r"<\1>", escape(_EMPHASIS.sub("", node.value), quote=False))
+        return re.sub(r"\n (?= *\S)", "\n\0", html)
     if isinstance(node, nodes.Wikilink):
         target = str(node.title)
         if _NAMESPACE.match(target) and not (node.text and target[0].islower() and "|" not in node.text):
@@ -137,7 +149,7 @@ def _node(node: nodes.Node) -> str:
     if isinstance(node, nodes.Template):
         given = {str(argument.name).strip(): argument.value for argument in node.params}
         name = str(node.name).strip().lower().replace("_", " ")
-        return expand(name, lambda key: _contents(given.get(key)).strip())
+        return expand(name, lambda key: _contents(given.get(key)).strip(_CUT + " ")) or _CUT
     if isinstance(node, nodes.Tag):
         return _tag(node)
     if isinstance(node, nodes.ExternalLink):
