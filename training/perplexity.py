@@ -18,11 +18,19 @@ from numpy.typing import NDArray
 from benchmarks import junk
 from benchmarks.corpus_texts import cleaned, read_rows, source_texts
 from prep_assets.stages import quality
-from prep_assets.stages.quality.perplexity import is_seen, train_models
+from prep_assets.stages.quality.perplexity import is_in_half, train_models
 from prep_assets.stages.quality.prose import find_prose
-from prep_assets.stages.quality.scores import measure
-from prep_assets.stages.quality.tokens import BREAK, fold_keys, sample_tokens
-from prep_assets.stages.quality.word_order import RANK_SLOTS, SLOT_BITS, STEPS_PER_NAT, slots_at
+from prep_assets.stages.quality.census import take_census
+from prep_assets.stages.quality.language import detect_languages
+from prep_assets.stages.quality.tokens import fold_keys, sample_tokens
+from prep_assets.stages.quality.word_order import (
+    FOREIGN_KINDS,
+    RANK_SLOTS,
+    SLOT_BITS,
+    STEPS_PER_NAT,
+    is_judged,
+    slots_at,
+)
 from prep_assets.text.buffers import Texts
 from prep_assets.text.compiled import F32, I64, U8, U32, Bools
 from prep_assets.text.markdown import split_lines
@@ -31,7 +39,7 @@ from prep_assets.text.units import split_units
 SOURCES = ("books_zh/*", "dialogue_zh/*", "web_zh/batch-1", "books_en/*", "forum_en/*", "web_en/batch-*")
 MOST_NGRAMS = 70_000
 MOST_CHARS = 200_000  # of one text, so that no book sets the style
-EPOCHS, SPAN, RATE = 5, 16, 0.08
+EPOCHS, SPAN, RATE = 6, 16, 0.08
 
 
 def read_texts(shared: Path) -> dict[str, list[tuple[str, int]]]:
@@ -40,11 +48,12 @@ def read_texts(shared: Path) -> dict[str, list[tuple[str, int]]]:
     threads = cleaned(["\n".join(comments[at : at + 10]) for at in range(0, len(comments), 10)])
     column = pa.concat_arrays([threads, *(source_texts(shared, source) for source in SOURCES)])
     units = split_units(Texts.of(column))
-    scores = measure(column, units, is_code=False).select(["language", "list_share"]).to_pylist()
+    census = take_census(Texts.of(column))
+    languages, _ = detect_languages(Texts.of(column), census, np.zeros(len(column), np.bool_), "auto")
     texts: dict[str, list[tuple[str, int]]] = {"zh": [], "en": []}
-    for text, key, score in zip(column.to_pylist(), fold_keys(units).tolist(), scores, strict=True):
-        if score["language"] in texts and score["list_share"] < 0.8:
-            texts[score["language"]].append((text, key))
+    for text, key, language in zip(column.to_pylist(), fold_keys(units).tolist(), languages, strict=True):
+        if language in texts:
+            texts[language].append((text, key))
     return texts
 
 
@@ -55,10 +64,12 @@ def token_ids(texts: list[str]) -> U32:
 
 
 @numba.njit
-def descend(weights: F32, squares: F32, ids: U32, ranks: U8, starts: I64, is_real: Bools) -> None:
+def descend(
+    weights: F32, squares: F32, ids: U32, foreign: int, ranks: U8, starts: I64, is_real: Bools
+) -> None:
     """One pass of logistic regression by AdaGrad. An example is SPAN tokens."""
     for index, start in enumerate(starts):
-        pairs = [at for at in range(start, start + SPAN) if ids[at] != BREAK and ids[at - 1] != BREAK]
+        pairs = [at for at in range(start, start + SPAN) if is_judged(ids, at, foreign)]
         slots = [slot for at in pairs for slot in slots_at(ids, at, ranks)]
         odds = 0.0
         for slot in slots:
@@ -69,11 +80,15 @@ def descend(weights: F32, squares: F32, ids: U32, ranks: U8, starts: I64, is_rea
             weights[slot] += RATE * error / np.sqrt(squares[slot])
 
 
-def train_order(texts: list[str], language: str) -> tuple[U8, NDArray[np.int8]]:
-    real, rng = token_ids(texts), Random(0)
-    distinct, counts = np.unique(real, return_counts=True)
+def rank_tokens(texts: list[str]) -> U8:
+    distinct, counts = np.unique(token_ids(texts), return_counts=True)
     ranks = np.zeros(RANK_SLOTS, np.uint8)
     ranks[distinct[np.argsort(-counts, kind="stable")[:255]] % RANK_SLOTS] = np.arange(1, 256)
+    return ranks
+
+
+def train_order(texts: list[str], language: str, ranks: U8) -> NDArray[np.int8]:
+    real, rng = token_ids(texts), Random(0)
     weights, squares = np.zeros(1 << SLOT_BITS, np.float32), np.ones(1 << SLOT_BITS, np.float32)
     # Lines keep their lengths, or the model would learn that a line break is a sign of real text.
     words = [[junk.words_of(line, language == "zh") for line in text.split("\n")] for text in texts]
@@ -81,8 +96,8 @@ def train_order(texts: list[str], language: str) -> tuple[U8, NDArray[np.int8]]:
         fake = token_ids([_shuffled(lines, language, rng) for lines in words])
         ids = np.concatenate([real, fake])
         starts = np.random.default_rng(epoch).permutation(np.arange(2 + epoch, ids.size - SPAN, SPAN))
-        descend(weights, squares, ids, ranks, starts, starts < real.size)
-    return ranks, np.clip(np.rint(weights * STEPS_PER_NAT), -127, 127).astype(np.int8)
+        descend(weights, squares, ids, FOREIGN_KINDS[language], ranks, starts, starts < real.size)
+    return np.clip(np.rint(weights * STEPS_PER_NAT), -127, 127).astype(np.int8)
 
 
 def _shuffled(lines: list[list[str]], language: str, rng: Random) -> str:
@@ -103,10 +118,11 @@ def main() -> None:
     for language, keyed in read_texts(parser.parse_args().shared).items():
         texts, keys = np.array([text for text, _ in keyed], object), np.array([key for _, key in keyed])
         models |= train_models(pa.array(texts), [language] * len(texts), MOST_NGRAMS)
-        first = is_seen(keys, language, models)
+        first = is_in_half(0, keys, language, models)
         halves = [[text[:MOST_CHARS] for text in texts[half]] for half in (first, ~first)]
-        ranks, weights = zip(*(train_order(half, language) for half in halves), strict=True)
-        models |= {f"{language}.ranks": np.stack(ranks), f"{language}.order": np.stack(weights)}
+        ranks = rank_tokens(halves[0] + halves[1])
+        weights = np.stack([train_order(half, language, ranks) for half in halves], axis=1)
+        models |= {f"{language}.ranks": ranks, f"{language}.order": weights}
     np.savez_compressed(Path(quality.__file__).with_name("models.npz"), allow_pickle=False, **models)
 
 

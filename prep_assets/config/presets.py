@@ -22,9 +22,9 @@ _EVERY_KIND: Values = {
     "max_repeated_line_share": 0.5,
     "max_repeated_ngram_share": 0.6,
     "max_repeated_passage_share": 0.6,
-    "max_keyword_share": 0.35,
+    "max_keyword_share": 0.33,
     "max_list_share": 0.8,
-    "min_function_word_share": 0.04,
+    "min_function_word_share": 0.015,
     "min_letter_order": 0.15,
     "min_word_order": -0.04,
 }
@@ -36,7 +36,7 @@ PRESETS: dict[Kind, Values] = {
     "formulaic": _EVERY_KIND,
     "code": _EVERY_KIND,
 }
-LANGUAGE_PRESETS: dict[Kind, dict[str, Values]] = {}
+LANGUAGE_PRESETS: dict[str, Values] = {"en": {"min_word_order": -0.14, "max_keyword_share": 0.25}}
 
 
 def _written(layer: Thresholds) -> Values:
@@ -49,7 +49,7 @@ def effective_rules(kind: Kind, *layers: Rules) -> Rules:
     Every value of the result is spelled out, for each language too, so it can be dumped and fingerprinted.
     """
     general = dict.fromkeys(Thresholds.model_fields) | PRESETS[kind]
-    special = {code: general | values for code, values in LANGUAGE_PRESETS.get(kind, {}).items()}
+    special = {code: general | values for code, values in LANGUAGE_PRESETS.items()}
     languages = None
     for layer in layers:
         if "languages" in layer.model_fields_set:

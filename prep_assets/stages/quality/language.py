@@ -1,4 +1,4 @@
-"""The language of each text: by its script where that settles it, else by CLD2, else by langdetect.
+"""The language of each text: by its script or its share of "the" and "of", else by CLD2, else langdetect.
 
 Script comes first because it is free, and because the detectors go wrong just there: langdetect calls much
 Traditional Chinese Korean, and both call Chinese about software English.
@@ -54,22 +54,25 @@ def detector_in_use(detector: Detector) -> Literal["cld2", "langdetect"]:
     return "cld2" if detector == "auto" and find_spec("pycld2") else "langdetect"
 
 
-def detect_languages(texts: Texts, census: I32, detector: Detector) -> tuple[list[str], Bools]:
-    """Each text's language, and whether CLD2 recognised it beyond doubt."""
+def detect_languages(
+    texts: Texts, census: I32, is_plainly_english: Bools, detector: Detector
+) -> tuple[list[str], Bools]:
+    """Each text's language, and whether its words were recognised beyond doubt."""
     han, hangul = census[:, sorts.HAN].sum(1), census[:, sorts.HANGUL]
     kana = census[:, sorts.KANA] + census[:, sorts.NARROW_KANA]
     words = census[:, sorts.WORD_START] + census[:, sorts.UNSPACED] / 4
     letters = census[:, sorts.LETTERS].sum(1)
     # A word weighs about two ideographs. The bar is lower than that, since Chinese quotes English freely.
     is_cjk = han + kana + hangul > 0.6 * words
-    by_script = np.select(
-        [is_cjk & (hangul * 2 > han + kana), is_cjk & (kana * 6 > han), is_cjk], ["ko", "ja", "zh"], UNKNOWN
-    )
-    languages: list[str] = by_script.tolist()
-    is_certain = np.zeros(len(languages), np.bool_)
+    is_certain = is_plainly_english & ~is_cjk & (detector == "auto")
+    languages: list[str] = np.select(
+        [is_cjk & (hangul * 2 > han + kana), is_cjk & (kana * 6 > han), is_cjk, is_certain],
+        ["ko", "ja", "zh", "en"],
+        UNKNOWN,
+    ).tolist()
     has_cld2, unwanted = detector_in_use(detector) == "cld2", re.compile(_UNWANTED)
     is_sparse = census[:, sorts.VISIBLE].sum(1) * 3 < np.diff(texts.offsets) * 2
-    for row in np.flatnonzero(~is_cjk & (letters >= _FEWEST_LETTERS)).tolist():
+    for row in np.flatnonzero(~is_cjk & ~is_certain & (letters >= _FEWEST_LETTERS)).tolist():
         text = texts.data[texts.offsets[row] : texts.offsets[row + 1]].tobytes()
         if is_sparse[row]:
             text = b" ".join(text.split(maxsplit=1_000_000))  # or the windows could fall on white space

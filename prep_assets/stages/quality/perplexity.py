@@ -61,21 +61,21 @@ def train_models(
     models: dict[str, NDArray[Any]] = {}
     for language in sorted(set(languages) - {"code", "unknown"}):
         rows = np.flatnonzero(codes == language)
-        first = in_first_half(keys[rows], np.diff(prose.units.bounds)[rows])
+        first = _split_evenly(keys[rows], np.diff(prose.units.bounds)[rows])
         halves = [sample_tokens(prose, rows[half], prose.units.hashes.size).ids for half in (first, ~first)]
         if min(half.size for half in halves) < _FEWEST_TOKENS:
             log.warning(
                 "No perplexity model for %r: it takes two reference texts or more, of some pages", language
             )
             continue
-        models[f"{language}.first_half"] = np.unique(keys[rows[first]])
         for number, half in enumerate(halves):
+            models[f"{language}.keys{number}"] = np.unique(keys[rows[~first if number else first]])
             models[f"{language}.ngrams{number}"] = estimate(half, most_ngrams)
     return models
 
 
-def in_first_half(keys: U32, sizes: I64) -> Bools:
-    """Split texts into two halves of like size. Texts that share a key, as near copies do, stay together."""
+def _split_evenly(keys: U32, sizes: I64) -> Bools:
+    """Which texts go to the first of two like halves. Near copies share a key, and stay together."""
     _, groups = np.unique(keys, return_inverse=True)
     totals = np.bincount(groups, sizes)
     first, lead = np.zeros(totals.size, np.bool_), 0.0
@@ -146,14 +146,14 @@ def _fill_table(keys: U64, values: U32) -> U32:
     return table
 
 
-def is_seen(keys: U32, language: str, models: Models) -> Bools:
-    """Which texts the first of the language's two models was trained on."""
-    first_half = models[f"{language}.first_half"]
-    return np.asarray(first_half.take(np.searchsorted(first_half, keys), mode="clip") == keys)
+def is_in_half(half: int, keys: U32, language: str, models: Models) -> Bools:
+    """Which texts the language's model 0, or its model 1, was trained on."""
+    trained = models[f"{language}.keys{half}"]
+    return np.asarray(trained.take(np.searchsorted(trained, keys), mode="clip") == keys)
 
 
 def perplexities(tokens: Tokens, keys: U32, language: str, models: Models) -> F64:
-    seen = is_seen(keys, language, models)
+    seen = is_in_half(0, keys, language, models)
     return np.exp(_mean_costs(*tokens, seen, models[f"{language}.ngrams0"], models[f"{language}.ngrams1"]))
 
 

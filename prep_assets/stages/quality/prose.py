@@ -12,8 +12,9 @@ from prep_assets.text.units import Units
 # What stands for each byte taken out: white space to every reader of the prose, yet told from a typed space.
 LINK, BLANKED = b"\v\f"
 
-_SPACE, _BACKTICK, _DOLLAR, _COLON, _SLASH, _CLOSE, _QUOTE, _ANGLE, _PLUS = b' `$:/)"<+'
+_SPACE, _BACKTICK, _DOLLAR, _COLON, _SLASH, _CLOSE, _QUOTE, _ANGLE, _PLUS, _BACKSLASH = b' `$:/)"<+\\'
 _LONGEST_SPAN = 300
+_ESCAPES = tuple(b"ux")  # after a backslash these begin an escaped character, not TeX
 
 
 class Prose(NamedTuple):
@@ -28,7 +29,7 @@ class Prose(NamedTuple):
 def find_prose(texts: Texts, lines: Lines, units: Units) -> Prose:
     spared = (lines.kinds == CODE) | (lines.kinds == FORMULA) | _table_rows(texts, lines)
     data = texts.data.copy()
-    marks = np.flatnonzero((data == _BACKTICK) | (data == _DOLLAR) | (data == _COLON))
+    marks = np.flatnonzero((data == _BACKTICK) | (data == _DOLLAR) | (data == _COLON) | (data == _BACKSLASH))
     link_bytes = _blank(data, lines.starts, lines.ends, lines.bounds, spared, marks)
     data.flags.writeable = False
     leads = data.take(units.starts)
@@ -69,6 +70,23 @@ def _span_end(data: U8, at: int, end: int) -> int:
     return at
 
 
+@inlined
+def _tex_end(data: U8, at: int, end: int) -> int:
+    """The end of the bracketed formula, or of the TeX command with its arguments, at this backslash."""
+    end = min(end, at + _LONGEST_SPAN)
+    if at + 3 >= end:
+        return at
+    if data[at + 1] == 0x28 or data[at + 1] == 0x5B:  # "(" or "["
+        for close in range(at + 3, end):
+            if data[close - 1] == _BACKSLASH and (data[close] == _CLOSE or data[close] == 0x5D):
+                return close + 1
+    if not (0x61 <= data[at + 1] <= 0x7A and 0x61 <= data[at + 2] <= 0x7A) or data[at + 1] in _ESCAPES:
+        return at
+    while at < end and _SPACE < data[at] < 0x80 and data[at] != _QUOTE:
+        at += 1
+    return at
+
+
 @kernel
 def _blank(data: U8, starts: I64, ends: I64, bounds: I64, spared: Bools, marks: I64) -> I64:
     link_bytes = np.zeros(bounds.size - 1, np.int64)
@@ -92,6 +110,8 @@ def _blank(data: U8, starts: I64, ends: I64, bounds: I64, spared: Bools, marks: 
                                 break
                             last += 1
                         link_bytes[text] += last - first
+                elif data[first] == _BACKSLASH:
+                    last = _tex_end(data, first, end)
                 elif data[first] > BLANKED:
                     last = _span_end(data, first, end)
                 for at in range(first, last):

@@ -48,7 +48,8 @@ Columns = dict[str, Any]
 """Scores by name, with NaN or None where one does not apply."""
 
 _SAMPLED_UNITS = 384
-_FEWEST_UNITS = 30  # for a share of function words to mean anything
+_FEWEST_UNITS = 50  # for a share of function words to mean anything
+_PLAINLY_ENGLISH = 0.11  # of function words. English has about 0.17; Afrikaans, the nearest, 0.05
 _FEWEST_LETTERS = 30  # of prose, for a text to have its prose's language
 _FORGIVEN = 3  # broken or rare characters, so that one slip cannot condemn a short text
 
@@ -105,18 +106,21 @@ def _prose_scores(texts: Texts, units: Units, detector: Detector, models: Models
     prose = find_prose(texts, lines, units)
     census = sorts.take_census(prose.texts)
     machine = code.count_machine_bytes(texts, prose.texts, lines)
-    languages, scripts, is_certain = _languages(texts, lines, prose, census, detector)
-    scores = {
+    scores = _character_scores(census) | _unit_scores(prose)
+    is_plainly_english = (scores["function_word_share"] > _PLAINLY_ENGLISH) & ~np.isnan(
+        scores["letter_order"]
+    )
+    languages, scripts, is_certain = _languages(texts, lines, prose, census, is_plainly_english, detector)
+    scores |= {
         "language": languages,
         "script": scripts,
         "encoded_share": _share(machine.encoded, sizes),
         "minified_share": _share(machine.minified, sizes),
         "link_share": _share(prose.link_bytes, sizes),
-        **_character_scores(census),
-        **_unit_scores(prose, languages),
         **_model_scores(prose, units, languages, models),
     }
     scores["letter_order"][is_certain] = np.nan
+    scores["function_word_share"][languages != "en"] = np.nan
     # A few captions between fences and tables say nothing about the whole.
     for name in ("letter_order", "function_word_share", "word_order"):
         scores[name][prose.spared_units > np.diff(prose.units.bounds)] = np.nan
@@ -124,10 +128,10 @@ def _prose_scores(texts: Texts, units: Units, detector: Detector, models: Models
 
 
 def _languages(
-    texts: Texts, lines: Lines, prose: Prose, census: I32, detector: Detector
+    texts: Texts, lines: Lines, prose: Prose, census: I32, is_plainly_english: Bools, detector: Detector
 ) -> tuple[NDArray[np.object_], NDArray[np.object_], Bools]:
     """A text has its prose's language. With next to no prose, it has its tables' language, or is code."""
-    found, is_certain = detect_languages(prose.texts, census, detector)
+    found, is_certain = detect_languages(prose.texts, census, is_plainly_english, detector)
     languages, scripts = np.array(found, object), np.array(detect_scripts(census, found), object)
     letters = census[:, sorts.LETTERS].sum(1)
     bare = np.flatnonzero((letters < _FEWEST_LETTERS) & (census[:, sorts.SPARED] > 4 * letters))
@@ -136,7 +140,8 @@ def _languages(
         census = sorts.take_census(whole)
         has_fence = np.diff(np.searchsorted(np.flatnonzero(lines.kinds == CODE), lines.bounds))[bare] > 0
         census[has_fence] = 0  # nothing to detect
-        found = np.where(has_fence, "code", detect_languages(whole, census, detector)[0]).tolist()
+        found, _ = detect_languages(whole, census, np.zeros(bare.size, np.bool_), detector)
+        found = np.where(has_fence, "code", found).tolist()
         languages[bare], scripts[bare] = found, detect_scripts(census, found)
     return languages, scripts, is_certain
 
@@ -162,12 +167,12 @@ def _character_scores(census: I32) -> Columns:
     }
 
 
-def _unit_scores(prose: Prose, languages: NDArray[np.object_]) -> Columns:
+def _unit_scores(prose: Prose) -> Columns:
     roles = word_roles(prose.units)
     listed, function_words = count_sentence_units(prose, roles)
     prose_units = np.diff(prose.units.bounds)
     whole = prose_units + prose.spared_units
-    is_judged = (languages == "en") & (prose_units >= _FEWEST_UNITS)
+    is_judged = prose_units >= _FEWEST_UNITS
     return {
         "repeated_line_share": _share(count_repeated_lines(prose.units), whole),
         "repeated_ngram_share": _share(count_repeated_ngrams(prose.units), whole),
@@ -182,8 +187,8 @@ def _model_scores(prose: Prose, units: Units, languages: NDArray[np.object_], mo
     perplexity, word_order = np.full((2, languages.size), np.nan)
     keys, shipped = fold_keys(units), shipped_models()
     for language in set(languages):
-        chosen = models if f"{language}.first_half" in models else shipped
-        if f"{language}.first_half" in chosen:
+        chosen = models if f"{language}.ngrams0" in models else shipped
+        if f"{language}.ngrams0" in chosen:
             rows = np.flatnonzero(languages == language)
             tokens = sample_tokens(prose, rows, _SAMPLED_UNITS)
             perplexity[rows] = perplexities(tokens, keys[rows], language, chosen)

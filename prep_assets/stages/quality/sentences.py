@@ -18,11 +18,13 @@ from prep_assets.text.units import (
     split_units,
 )
 
-GRAMMATICAL, SPOKEN = 1, 2
+GRAMMATICAL, SPOKEN, TELLTALE = 1, 2, 4
 _GRAMMATICAL_WORDS = """
-    the a an of to in on at by for from with as and or but if that this it its is are was were be been has have
-    had not no do can will would he she they his her their we there which who what when so than
+    a an in on at by from with as or but if that this its are were be been has have had not no do can will
+    would he she they his her their we there which who what when so than
 """
+# About a sixth of any English prose, and hardly any of a keyword list or of another language.
+_TELLTALE_WORDS = "the of and to is was for it you"
 # A short line with one of these is chat or verse. Menus do not talk like this.
 _SPOKEN_WORDS = """
     i you me ok okay yes yeah lol hi hey oh thanks 我 你 您 吗 嗎 呢 吧 啊 呀 哦 嗯 哈 啦 嘛 么 麼 兮
@@ -43,9 +45,14 @@ _WORD_SLOTS = 1 << 16
 @cache
 def _word_table() -> tuple[U32, U8]:
     keys, roles = np.zeros(_WORD_SLOTS, np.uint32), np.zeros(_WORD_SLOTS, np.uint8)
-    for role, words in ((GRAMMATICAL, _GRAMMATICAL_WORDS), (SPOKEN, _SPOKEN_WORDS)):
+    for role, words in (
+        (GRAMMATICAL, _GRAMMATICAL_WORDS),
+        (SPOKEN, _SPOKEN_WORDS),
+        (TELLTALE, _TELLTALE_WORDS),
+    ):
         hashes = split_units(Texts.of([words])).hashes
-        keys[hashes % _WORD_SLOTS], roles[hashes % _WORD_SLOTS] = hashes, role
+        keys[hashes % _WORD_SLOTS] = hashes
+        roles[hashes % _WORD_SLOTS] |= role
     return keys, roles
 
 
@@ -58,15 +65,20 @@ def mark_table() -> U8:
 
 
 def word_roles(units: Units) -> U8:
-    """GRAMMATICAL, SPOKEN or 0 for each unit."""
-    keys, roles = _word_table()
-    slots = units.hashes.astype(np.uint16)
-    found: U8 = roles.take(slots) * (keys.take(slots) == units.hashes)
+    """The roles of each unit: 0 for any but the commonest function words."""
+    return _look_up(units.hashes, *_word_table())
+
+
+@kernel
+def _look_up(hashes: U32, keys: U32, roles: U8) -> U8:
+    found = np.empty(hashes.size, np.uint8)
+    for unit, hashed in enumerate(hashes):
+        found[unit] = roles[hashed % _WORD_SLOTS] * (keys[hashed % _WORD_SLOTS] == hashed)
     return found
 
 
 def count_sentence_units(prose: Prose, roles: U8) -> tuple[I64, I64]:
-    """For each text, its units in list items, and its function words."""
+    """For each text, its units in list items, and its TELLTALE words."""
     _, starts, flags, bounds = prose.units
     return _count(*prose.texts, starts, flags, bounds, roles, mark_table())
 
@@ -86,7 +98,7 @@ def _count(
             units += 1
             size += 1 if own & IS_IDEOGRAPH else 2
             spoken |= role & SPOKEN
-            functions += role != 0
+            functions += role & TELLTALE != 0
             titles += 0x41 <= data[starts[np.uint64(unit)]] <= 0x5A
             parted = (own & following & IS_IDEOGRAPH != 0) & (following & AFTER_SPACE != 0)
             if not (parted | (following & (STARTS_LINE | AFTER_PUNCTUATION | AFTER_SYMBOL) != 0)):

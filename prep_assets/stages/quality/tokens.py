@@ -6,12 +6,23 @@ import numpy as np
 
 from prep_assets.stages.quality.prose import BLANKED, LINK, Prose
 from prep_assets.text.characters import PUNCTUATION, character_tables, class_of, decode
-from prep_assets.text.compiled import I64, U8, U16, U32, kernel
-from prep_assets.text.units import AFTER_PUNCTUATION, HAS_DIGIT, STARTS_LINE, Units
+from prep_assets.text.compiled import I64, U8, U16, U32, inlined, kernel
+from prep_assets.text.units import (
+    AFTER_PUNCTUATION,
+    AFTER_SYMBOL,
+    HAS_DIGIT,
+    IS_IDEOGRAPH,
+    STARTS_LINE,
+    Units,
+)
 
-BREAK, NUMBER = 0, 1  # no n-gram spans a break; punctuation is its own code point
+# A token's two lowest bits say what it is. NOTATION is a lone letter, or markup such as `_` and `{`.
+MARK, WORD, IDEOGRAPH, NOTATION = range(4)
+KIND_BITS = 3
+BREAK, NUMBER = 0, 4  # no n-gram spans a break
 WINDOW = 64
 _MOST_MARKS = 3
+_MARKUP = tuple(b"#*/[\\]_{}")
 
 
 class Tokens(NamedTuple):
@@ -24,6 +35,19 @@ class Tokens(NamedTuple):
 def sample_tokens(prose: Prose, rows: I64, most_units: int) -> Tokens:
     """The tokens of the texts in `rows`. A longer text gives evenly spread windows, `most_units` in all."""
     return Tokens(*_sample(*prose.texts, *prose.units, rows, most_units, *character_tables()))
+
+
+@inlined
+def _unit_token(data: U8, start: int, end: int, hashed: int, flags: int) -> int:
+    if flags & HAS_DIGIT:
+        return NUMBER
+    is_lone = data[start] < 0x80 and (start + 1 == end or data[start + 1] < 0x41 or data[start + 1] == 0x5F)
+    is_notation = (
+        is_lone and data[start] | 0x20 != 0x61 and data[start] | 0x20 != 0x69
+    )  # "a" and "I" are words
+    return hashed << 2 & 0xFFFFFFFF | (
+        IDEOGRAPH if flags & IS_IDEOGRAPH else NOTATION if is_notation else WORD
+    )
 
 
 @kernel
@@ -51,22 +75,21 @@ def _sample(
                 bounds[row] + (size - width * windows) * (2 * window + 1) // (2 * windows) + window * width
             )
             for unit in range(first, first + width):
-                ids[count] = NUMBER if flags[unit] & HAS_DIGIT else hashes[unit]
-                count += 1
+                at = np.int64(starts[unit])
+                end = np.int64(starts[unit + 1]) if unit < last else offsets[row + 1]
                 following = flags[unit + 1] if unit < last else STARTS_LINE | AFTER_PUNCTUATION
-                at, end = (
-                    np.int64(starts[unit]),
-                    np.int64(starts[unit + 1]) if unit < last else offsets[row + 1],
-                )
+                ids[count] = _unit_token(data, at, end, np.int64(hashes[unit]), flags[unit])
+                count += 1
                 full = count + _MOST_MARKS
                 while following & AFTER_PUNCTUATION and at < end and count < full:
                     point, at = decode(data, at)
                     if 0x0A <= point <= BLANKED:  # a newline, or something taken out
                         break
-                    if class_of(point, classes) == PUNCTUATION and ids[count - 1] != folded[point]:
-                        ids[count] = folded[point]
-                        count += 1
-                if following & STARTS_LINE or LINK <= data[end - 1] <= BLANKED or unit == first + width - 1:
+                    if class_of(point, classes) == PUNCTUATION:
+                        ids[count] = np.int64(folded[point]) << 2 | (NOTATION if point in _MARKUP else MARK)
+                        count += ids[count] != ids[count - 1]
+                is_cut = following & (STARTS_LINE | AFTER_SYMBOL) or LINK <= data[end - 1] <= BLANKED
+                if is_cut or unit == first + width - 1:
                     ids[count] = BREAK
                     count += 1
         token_bounds[index + 1] = count

@@ -8,26 +8,41 @@ unfamiliar text scores near 0, and only pairs that real text avoids ("the of", "
 import numpy as np
 from numpy.typing import NDArray
 
-from prep_assets.stages.quality.perplexity import MULTIPLIER, Models, is_seen
-from prep_assets.stages.quality.tokens import BREAK, Tokens
-from prep_assets.text.compiled import F64, I64, U8, U32, Bools, inlined, kernel
+from prep_assets.stages.quality.perplexity import MULTIPLIER, Models, is_in_half
+from prep_assets.stages.quality.tokens import BREAK, IDEOGRAPH, KIND_BITS, NOTATION, WORD, Tokens
+from prep_assets.text.compiled import F64, I64, U8, U32, inlined, kernel
 
 SLOT_BITS = 18
 STEPS_PER_NAT = 100  # weights are stored in these steps
-RANK_SLOTS = 1 << 16
+RANK_SLOTS = 1 << 18
 FEWEST_PAIRS = 20
 _VERY_COMMON = 20
-_DOUBT = 0.3  # about half a pair's standard deviation: short texts get the benefit of the doubt
+FOREIGN_KINDS = {"zh": WORD, "en": IDEOGRAPH}
+_DOUBT = 0.4  # about half a pair's standard deviation: short texts get the benefit of the doubt
 
 Weights = NDArray[np.int8]
 
 
 def word_orders(tokens: Tokens, keys: U32, language: str, models: Models) -> F64:
     """Mean log-odds for each pair of neighbours, or NaN where there are too few to judge."""
-    seen = is_seen(keys, language, models)
-    totals, pairs = _weigh(*tokens, seen, models[f"{language}.ranks"], models[f"{language}.order"])
+    # A new text gets the mean of both halves' weights, and a text that one half saw gets the other's.
+    in_first, in_second = (is_in_half(half, keys, language, models) for half in (0, 1))
+    ranks, weights = models[f"{language}.ranks"], models[f"{language}.order"]
+    by_first, by_second, pairs = _weigh(*tokens, FOREIGN_KINDS[language], ranks, weights)
+    totals = np.select([in_first, in_second], [by_second, by_first], (by_first + by_second) / 2)
     scores = totals / STEPS_PER_NAT / np.maximum(pairs, 1) + _DOUBT / np.sqrt(np.maximum(pairs, 1))
     return np.where(pairs >= FEWEST_PAIRS, scores, np.nan)
+
+
+@inlined
+def is_judged(ids: U32, at: int, foreign: int) -> bool:
+    """Whether the pair ending at `at` is of the model's language, not notation or another script's words."""
+    left, right = ids[np.uint64(at - 1)], ids[np.uint64(at)]
+    left_kind, right_kind = left & KIND_BITS, right & KIND_BITS
+    is_own = (
+        (left_kind != foreign) & (left_kind != NOTATION) & (right_kind != foreign) & (right_kind != NOTATION)
+    )
+    return bool(is_own & (left != BREAK) & (right != BREAK))
 
 
 @inlined
@@ -39,7 +54,7 @@ def _slot(family: int, left: int, right: int) -> np.uint64:
 @inlined
 def slots_at(ids: U32, at: int, ranks: U8) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64, np.uint64]:
     """The weights that apply to the pair ending at `at`. `ranks` numbers the 255 commonest tokens from 1."""
-    first, second, third = ids[at - 2], ids[np.uint64(at - 1)], ids[np.uint64(at)]
+    first, second, third = ids[at - 2], ids[np.uint64(at - 1)], ids[np.uint64(at)]  # ids[-1] is a BREAK
     rank1, rank2, rank3 = ranks[first % RANK_SLOTS], ranks[second % RANK_SLOTS], ranks[third % RANK_SLOTS]
     return (
         _slot(0, second, third),
@@ -51,15 +66,16 @@ def slots_at(ids: U32, at: int, ranks: U8) -> tuple[np.uint64, np.uint64, np.uin
 
 
 @kernel
-def _weigh(ids: U32, bounds: I64, seen: Bools, ranks: U8, weights: Weights) -> tuple[I64, I64]:
-    totals, pairs = np.zeros(bounds.size - 1, np.int64), np.zeros(bounds.size - 1, np.int64)
+def _weigh(ids: U32, bounds: I64, foreign: int, ranks: U8, weights: Weights) -> I64:
+    """For each text, the sum of each half's weights, and the number of pairs."""
+    totals = np.zeros((3, bounds.size - 1), np.int64)
     for text in range(bounds.size - 1):
-        own_ranks, own_weights = ranks[int(seen[text])], weights[int(seen[text])]
-        total = count = 0
+        first = second = pairs = 0
         for at in range(bounds[text] + 1, bounds[text + 1]):
-            if ids[np.uint64(at)] != BREAK and ids[np.uint64(at - 1)] != BREAK:
-                count += 1
-                for slot in slots_at(ids, at, own_ranks):
-                    total += own_weights[slot]
-        totals[text], pairs[text] = total, count
-    return totals, pairs
+            if is_judged(ids, at, foreign):
+                pairs += 1
+                for slot in slots_at(ids, at, ranks):
+                    first += weights[slot, 0]
+                    second += weights[slot, 1]
+        totals[0, text], totals[1, text], totals[2, text] = first, second, pairs
+    return totals
