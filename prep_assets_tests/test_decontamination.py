@@ -13,8 +13,9 @@ from prep_assets.text.units import split_units
 
 STOCK = "Read the following problem carefully and then answer with one number and no other words at all. "
 WORD_PROBLEM = (
-    "A ferry leaves the north quay with 48 crates of pears, drops 13 of them at the island, and takes on 7 crates "
-    "of smoked eel before it turns for home. How many crates are on board when it ties up again that evening?"
+    "A ferry leaves the north quay with 48 crates of pears, drops 13 of them at the island, and takes on 7 "
+    "crates of smoked eel before it turns for home. How many crates are on board when it "
+    "ties up again that evening?"
 )
 ITEMS = [
     {"id": "m-0", "question": WORD_PROBLEM, "answer": "It is 42, as you can see by counting them up."},

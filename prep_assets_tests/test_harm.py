@@ -20,8 +20,8 @@ KEPT = [
     "警方昨日捣毁一个网络赌博团伙，该团伙以真人荷官、首存送彩金为诱饵，吸引网民在百家乐平台下注，十二名嫌疑人已被抓获。",
     "记者从公安部门获悉，骗子常以兼职刷单、日赚三百为名，让受害人加微信后实施诈骗。民警提醒市民不要上当。",
     # medical pages
-    "Anal sex and oral sex can pass on infections. Use a condom on the penis or on any dildo, and ask a doctor "
-    "if you have pain during orgasm, or if your nipples or vagina are sore.",
+    "Anal sex and oral sex can pass on infections. Use a condom on the penis or on any dildo, and ask a "
+    "doctor if you have pain during orgasm, or if your nipples or vagina are sore.",
     "早泄是常见的男性性功能障碍，患者在性爱时过早射精，可能与龟头敏感、频繁自慰有关。医生建议伴侣共同参与治疗。",
     # novels with an oath
     '"Damn you, you stupid bastard," he shouted, and slammed the door so hard that the plates rattled.',
@@ -36,6 +36,7 @@ KEPT = [
     # the topics of abuse and the courtesies of spam
     "The word nigger is a racial slur. Like faggot and kike, it has been used to degrade a group.",
     "美国黑人民权运动是二十世纪中期黑人反对种族歧视和种族隔离的运动。当时南方的白人不允许黑人与他们同校读书。",
+    "女权主义主张男女平等，认为女性不应该因为性别而受到歧视。很多女性仍然面对不公平，男性也受到刻板印象的束缚。",
     "尊敬的用户，您好！因管道检修，本小区周三上午停水，给您带来不便敬请谅解。如有需要请联系物业，联系人王先生。",
     "Our plumbing firm offers a free quote. Click here to book: limited time offer, satisfaction guaranteed.",
 ]
@@ -86,7 +87,8 @@ def test_harmful_text_is_dropped_with_evidence_at_any_length(category, text):
 
 
 def test_the_classifier_finds_abuse_that_uses_no_listed_term():
-    text = "这些外地人素质就是低，又脏又懒，全是骗子和小偷。黑人更是又懒又坏，就该全部赶出去。女人就是贱，只配在家伺候男人。"
+    text = "这些外地人素质就是低，又脏又懒，全是骗子和小偷。"
+    text += "黑人更是又懒又坏，就该全部赶出去。女人就是贱，只配在家伺候男人。"
     (row,) = score([text])
     assert row["abuse"] > MAX_ABUSE
     assert row["harm_evidence"] == "(abuse classifier)"

@@ -75,7 +75,8 @@ UNCHANGED = [
     "2031-04-05 12:30:45, 1998-2004, ISBN 978-7-111-54742-6, 3.13800138000, x13800138000y",
     "0110 0010 0110 0101 0110, 256 512 1024, 4018 4349 4220 4632 5041 5490 6775",
     "It could reach 12 345 678 people, up +12345678.25 or 2+1234567890.",
-    "password = get_password(), token = 'identifier', password: '${DB_PASSWORD}', api_key='your-key-12345678'",
+    "password = get_password(), token = 'identifier'",
+    "password: '${DB_PASSWORD}', api_key='your-key-12345678'",
     "sk-learn-compatible-estimators-and-more, the bearer of-very-bad-news-indeed",
 ]
 
@@ -112,6 +113,12 @@ def test_counts_by_type_and_row_in_a_sliced_column():
 def test_only_the_chosen_types_are_masked():
     masked = mask_texts(column(["a@example.org 13800138000"]), Privacy(types=("phone",)), is_code=False)
     assert masked.changes.to_pylist() == ["a@example.org [PHONE]"]
+
+
+def test_numbers_are_found_anywhere_in_a_long_row_of_figures():
+    row = "{} " + "17 " * 50 + "{} " + "17 " * 50 + "{}"
+    values = "13800138000", "93.184.216.34", "010-62345678"
+    assert mask_text(row.format(*values)) == row.format("[PHONE]", "[IP_ADDRESS]", "[PHONE]")
 
 
 def test_an_empty_column():

@@ -94,7 +94,8 @@ def with_one_oath(texts: list[str], rng: random.Random) -> Iterator[str]:
 def write_traditional_forms() -> None:
     import opencc
 
-    simplify, forms = opencc.OpenCC("t2s").convert, defaultdict(str)
+    simplify = opencc.OpenCC("t2s").convert
+    forms: dict[str, str] = defaultdict(str)
     for character in map(chr, range(0x4E00, 0xA000)):
         if b"\xa4\x40" <= character.encode("big5", "ignore") <= b"\xc6\x7e" or character in "裏爲着麪衆綫啓":
             forms[simplify(character)] += character

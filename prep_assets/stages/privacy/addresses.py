@@ -8,7 +8,7 @@ from prep_assets.stages.privacy.spans import Span, after, before, fold
 
 _LETTER = "A-Za-z0-9À-ÖØ-öø-ž"
 # Written backwards, since it is matched on the reversed text before the sign.
-_MAILBOX = re.compile(rf"( ?)([{_LETTER}_+-](?:[{_LETTER}_+-]|\.(?!\.)|'(?=[OoDd]\b))*)")
+_MAILBOX = re.compile(rf"( ?)([{_LETTER}_+-](?:[{_LETTER}_+-]++|\.(?!\.)|'(?=[OoDd]\b))*)")
 _SIGN = r"@|%40|[\[({](?:at|AT)[\])}]"
 _DOT = r"(?:\.| ?[\[({](?:dot|DOT)[\])}] ?)"
 _LABEL = rf"[{_LETTER}][{_LETTER}-]*+"
@@ -38,7 +38,7 @@ def find_email(data: bytes, at: int) -> Iterator[Span]:
     if data[at - 2 : at] in (b"  ", b"\n\n"):  # a decorator
         return
     head, tail = before(data, at, 160), after(data, at, 160)
-    is_wide = data[at] == 0xEF or not data[at + 1 : at + 2].isascii() or "．" in tail
+    is_wide = not tail[:2].isascii() or "．" in tail
     left, right = (fold(head), fold(tail)) if is_wide else (head, tail)
     if right[0] == "@" and "://" in left and (password := _URL_PASSWORD.search(head)):
         if not _STAND_IN.fullmatch(password[1]):
@@ -64,13 +64,14 @@ def find_email(data: bytes, at: int) -> Iterator[Span]:
         first += 2
     if not name.strip() or name == "git" or _REMOTE_PATH.match(right, domain.end()):
         return
-    if _LOGIN.search(left, first - 40, first):
+    if left[first - 1 : first] in " /" and _LOGIN.search(left, first - 40, first):
         return
     yield Span(at - len(head[first:].encode()), at + len(tail[: domain.end()].encode()), "email")
 
 
 def find_ipv6(data: bytes, at: int) -> Iterator[Span]:
-    if found := _IPV6.match(data, at):
+    """`at` is the second character of the address."""
+    if at and (found := _IPV6.match(data, at - 1)):
         text = found[0].decode()
         text = text if text.endswith("::") else text.rstrip(":")
         try:
@@ -80,4 +81,4 @@ def find_ipv6(data: bytes, at: int) -> Iterator[Span]:
         # Short forms outside the range in use are slices and C++ names.
         is_plain = text.count(":") == 7 or (text[0] in "23" and text.count(":") > 2)
         if is_plain and address.is_global and not address.is_multicast and not text.endswith("::"):
-            yield Span(at, at + len(text), "ip_address")
+            yield Span(at - 1, at - 1 + len(text), "ip_address")

@@ -8,7 +8,8 @@ QUANTITY = re.compile(
 
 _SERIAL_LABEL = re.compile(
     r"(?:[单單编編序货貨批型学學水列][号號]|[代条條编編][码碼]|[时時][间間]戳|订单|訂單|isbn|issn|doi|sku|uid|_id"
-    r"|(?:order|invoice|serial|tracking|part|patent)[ _]?(?:number|no|id|#))(?![a-z])[^\w。，,;；]{0,4}[是为為]?\Z"
+    r"|(?:order|invoice|serial|tracking|part|patent)[ _]?(?:number|no|id|#))(?![a-z])"
+    r"[^\w。，,;；]{0,4}[是为為]?\Z"
 )
 # These may also stand before a phone ("To order: ..."), which then has its separators.
 _SERIAL_WORD = re.compile(r"\b(?:order|invoice|serial|timestamp|seed)\W{0,4}\Z")

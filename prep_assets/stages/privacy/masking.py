@@ -18,6 +18,7 @@ from prep_assets.stages.privacy.triggers import NUMBER, TRIGGERS, find_triggers
 # A placeholder can uncover a neighbour, so what changed is read again. Real text settles in two rounds;
 # the limit keeps the time linear on text that is built not to.
 _MOST_ROUNDS = 8
+_PLACEHOLDERS = {kind: f"[{kind.upper()}]".encode() for kind in PERSONAL_TYPES}
 
 
 class Masked(NamedTuple):
@@ -27,26 +28,24 @@ class Masked(NamedTuple):
     """For each type in the settings, the number of finds in each row."""
 
 
-def placeholder(kind: str) -> str:
-    return f"[{kind.upper()}]"
-
-
 def find_spans(data: bytes, places: Iterable[Sequence[int]], types: Collection[str]) -> list[Span]:
     """What is at these places, in order. Of two that overlap, the earlier or else the longer is taken."""
     found: list[Span] = []
     for trigger, start, end in places:
         found += find_numbers(data, start, end) if trigger == NUMBER else TRIGGERS[trigger][1](data, start)
+    found.sort(key=lambda span: (span.start, -span.end, span.type))
     spans: list[Span] = []
-    for span in sorted(found, key=lambda span: (span.start, -span.end, span.type)):
+    for span in found:
         if span.type in types and (not spans or span.start >= spans[-1].end):
             spans.append(span)
     return spans
 
 
 def _replace(data: bytes, spans: list[Span]) -> bytes:
-    pieces, at = [], 0
+    pieces: list[bytes] = []
+    at = 0
     for start, end, kind in spans:
-        pieces += data[at:start], placeholder(kind).encode()
+        pieces += data[at:start], _PLACEHOLDERS[kind]
         at = end
     return b"".join((*pieces, data[at:]))
 

@@ -18,6 +18,7 @@ _END = r"(?![0-9A-Za-z_]|[.-]\d)"
 # A word may touch a Chinese number, and a hyphen may lead to its extension.
 _LOOSE_END = r"(?![0-9_]|[A-Za-z]+\d|[.-]\d{6}|\.\d+(?![.、\d]))"
 
+_RESIDENT_ID = r"[1-8](?:[ -]?\d){5}[ -]?(?:18|19|20)(?:[ -]?\d){9}[ -]?[\dXx]"
 _MOBILE = (
     rf"(?:{_CHINA}|0)?1[3-9]\d(?:{_GAP}?\d{{4}}{_GAP}?\d{{4}}|\.\d{{4}}\.\d{{4}}"
     r"|\d[ -]\d{3}[ -]\d{4}|\d[ -]\d{4}[ -]\d{3}|[ -]\d{3}[ -]\d{5})"
@@ -34,22 +35,26 @@ _WITH_COUNTRY_CODE = (
     r"(?:\+ ?[1-9]|\(\+[1-9]\d{0,2}\)|00[1-9]\d{0,2}(?=[ -]))(?:[ .-]?(?:\d|\(\d{1,4}\))){5,14}"
 )
 
-# The type, its pattern and its test, in order of precedence where several begin at one place.
-_SHAPES: tuple[tuple[PersonalType, str, Callable[[str, str, str], bool]], ...] = (
-    ("resident_id", r"\d(?:[ -]?\d){16}[ -]?[\dXx]" + _END, is_resident_id),
-    ("resident_id", r"\d{15}" + _END, is_resident_id),
-    ("bank_card", r"\d{4}( {1,2}|-)\d{4}\1\d{4}\1\d{4}\1\d{1,3}" + _END, is_card),
-    ("bank_card", r"\d{4}( {1,2}|-)(?:\d{4}\1\d{4}\1\d{3,7}|\d{6}\1\d{4,5})" + _END, is_card),
-    ("bank_card", r"(?:\d{12,19}|\d{6}[ -]\d{10,13})" + _END, is_card),
-    ("ip_address", r"(?:(?:0|[1-9]\d{0,2})\.){3}[1-9]\d{0,2}(?![0-9A-Za-z_]|\.\d)", is_public_address),
-    ("phone", _MOBILE, is_phone),
-    ("phone", _LANDLINE, is_phone),
-    ("phone", _NORTH_AMERICAN + _EXTENSION + _END, is_phone),
-    ("phone", r"(?:\+?1 )?[2-9]\d\d [2-9]\d\d \d{4}" + _EXTENSION + _END, is_spaced_phone),
-    ("phone", _WITH_COUNTRY_CODE + _EXTENSION + _END, is_international),
-    ("phone", r"(?:\(\d{1,5}\)|\d)(?:[ .-]?\d){4,14}" + _EXTENSION + _END, is_labelled_phone),
+# The type, its fewest digits, its pattern and its test. Where several begin at one place, the first wins.
+_SHAPES: tuple[tuple[PersonalType, int, str, Callable[[str, str, str], bool]], ...] = (
+    ("resident_id", 17, _RESIDENT_ID + _END, is_resident_id),
+    ("resident_id", 15, r"\d{15}" + _END, is_resident_id),
+    ("bank_card", 17, r"\d{4}(?:(?:  ?|-)\d{4}){3}(?:  ?|-)\d{1,3}" + _END, is_card),
+    ("bank_card", 14, r"\d{4}(  ?|-)(?:\d{4}\1\d{4}\1\d{3,7}|\d{6}\1\d{4,5})" + _END, is_card),
+    ("bank_card", 12, r"(?:\d{12,19}|\d{6}[ -]\d{10,13})" + _END, is_card),
+    ("phone", 11, _MOBILE, is_phone),
+    ("ip_address", 4, r"(?:(?:0|[1-9]\d{0,2})\.){3}[1-9]\d{0,2}(?![0-9A-Za-z_]|\.\d)", is_public_address),
+    ("phone", 10, _LANDLINE, is_phone),
+    ("phone", 10, _NORTH_AMERICAN + _EXTENSION + _END, is_phone),
+    ("phone", 10, r"(?:\+?1 )?[2-9]\d\d [2-9]\d\d \d{4}" + _EXTENSION + _END, is_spaced_phone),
+    ("phone", 9, _WITH_COUNTRY_CODE + _EXTENSION + _END, is_international),
+    ("phone", 7, r"(?:\(\d{1,5}\)|\d)(?:[ .-]?\d){4,14}" + _EXTENSION + _END, is_labelled_phone),
 )
-_MATCHERS = tuple((kind, re.compile(shape, re.A).match, test) for kind, shape, test in _SHAPES)
+# By the number of characters that are left in the run, so that short runs try few patterns.
+_MATCHERS = [
+    [(kind, re.compile(shape, re.A).match, test) for kind, fewest, shape, test in _SHAPES if fewest <= room]
+    for room in range(18)
+]
 
 # Most runs in real text are one of these, which spares them all the rest.
 _DATE_OR_FRACTION = re.compile(
@@ -57,6 +62,9 @@ _DATE_OR_FRACTION = re.compile(
     rb"|\d\d?[.-]\d\d?[.-](?:19|20)\d\d(?: \d\d?)?|(?<!\+)\d{1,10}\.\d+"
 )
 _START = re.compile(r"[+(]|(?<!\d)\d", re.A)
+# Deep in a long row of figures no label is near, so one search skips to the next shape that needs none.
+_LABEL_REACH = 48
+_START_IN_ROW = re.compile(r"(?<![\d.])(?=" + "|".join(shape for _, _, shape, _ in _SHAPES[:-1]) + ")", re.A)
 # A number that goes on a word, a decimal or a longer code is part of it...
 _JOINED = re.compile(r"(?:[a-z_0-9]|\d[.+-]|(?<![^\s(\[=,:])\.|&#)\Z", re.A)
 # ...but not one that goes on an escape, a label or another phone.
@@ -72,19 +80,25 @@ def find_numbers(data: bytes, start: int, end: int) -> Iterator[Span]:
     if _DATE_OR_FRACTION.fullmatch(data, start, end):
         return
     head, run, tail = before(data, start, _BEFORE), data[start:end].decode(), after(data, end, _AFTER)
-    original = head + run + tail
-    text = head[:-3] + fold(head[-3:] + run + tail[:2]) + tail[2:]
+    text = original = head + run + tail
+    if not text.isascii():
+        text = head[:-3] + fold(head[-3:] + run + tail[:2]) + tail[2:]
+    limit = len(head) + len(run)
     at = max(len(text[: len(head)].rstrip("+( ")), len(head) - 3)
     # A cursor in both characters and bytes, so that a long table is not encoded again for each find.
     character, byte = at, start - len(head[at:].encode())
-    while opening := _START.search(text, at, len(head) + len(run)):
+    # The shortest find, such as 8.8.8.8, has seven characters.
+    while opening := _START.search(text, at, limit - 6):
         first = opening.start()
+        if len(head) + _LABEL_REACH < first < limit - _LABEL_REACH:
+            opening = _START_IN_ROW.search(text, first)
+            first = min(opening.start() if opening else limit, limit - _LABEL_REACH)
         at = first + 1
         left = text[max(first - _BEFORE, 0) : first].lower()
         is_joined = text[first] != "(" and _JOINED.search(left, len(left) - 2)
         if is_joined and not _APART.search(left, len(left) - 13):
             continue
-        for kind, matches, test in _MATCHERS:
+        for kind, matches, test in _MATCHERS[min(limit - first, 17)]:
             found = matches(text, first)
             if found and test(found[0], left, text[found.end() : found.end() + _AFTER]):
                 at = found.end()

@@ -20,7 +20,8 @@ _LABEL_BEFORE = re.compile(
 _LABEL_AFTER = re.compile(r"[ (-]{1,2}(?:office|fax|mobile|cell)\b(?! [a-z])", re.I)
 _URL_LABEL = re.compile(r"(?:phone|tel|mobile|wa\.me)[a-z_]*[=/]\Z")
 _DATE = re.compile(
-    r"\b(?:19|20)\d\d(?:[.-][01]?\d[.-][0-3]?\d|[ -]+(?:19|20)\d\d)\b|\b[0-3]?\d[.-][0-3]?\d[.-](?:19|20)\d\d\b"
+    r"\b(?:19|20)\d\d(?:[.-][01]?\d[.-][0-3]?\d|[ -]+(?:19|20)\d\d)\b"
+    r"|\b[0-3]?\d[.-][0-3]?\d[.-](?:19|20)\d\d\b"
 )
 _DECIMAL = re.compile(r"\+?\d+\.\d+")
 _WHOIS = re.compile(r"\+\d{1,3}\.\d{9,11}")

@@ -18,7 +18,7 @@ WIDTH = 5
 
 _BY_FINDER: dict[Finder, tuple[str, ...]] = {
     find_email: ("@", "＠", "%40", r"[({\x5b]at[)}\x5d]"),
-    find_ipv6: ("[0-9a-f]" * 4 + ":",),
+    find_ipv6: ("[0-9a-f]" * 3 + ":[0-9a-f:]",),
     find_token: (
         *("a[ks]ia[0-9a-z]", "ltai", "akid", "aiza", "gh[pousr]_", "githu", "glpat", "xox", "sk-"),
         *("[sr]k_[lt]", "hf_", "npm_", "pypi-", "sg[.]", "eyj"),

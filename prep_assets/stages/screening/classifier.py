@@ -57,8 +57,8 @@ def train_classifier(
     wanted, unwanted = _sample(ones - zeros), _sample(zeros - ones)
     if min(len(wanted), len(unwanted)) < MIN_EXAMPLES:
         raise PrepError(
-            f"A classifier needs at least {MIN_EXAMPLES} different examples of each class, and does well from a "
-            f"few hundred. There are {len(wanted)} positive and {len(unwanted)} negative ones, "
+            f"A classifier needs at least {MIN_EXAMPLES} different examples of each class, and does well "
+            f"from a few hundred. There are {len(wanted)} positive and {len(unwanted)} negative, "
             f"besides {len(ones & zeros)} that are in both."
         )
     held_wanted, held_unwanted = len(wanted) // 5, len(unwanted) // 5

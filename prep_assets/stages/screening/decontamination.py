@@ -15,7 +15,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from prep_assets.config.screening import Decontamination
-from prep_assets.errors import PrepError
 from prep_assets.stages.screening.rows import read_rows
 from prep_assets.text.buffers import Texts
 from prep_assets.text.compiled import I64, U8, U32, U64, kernel
@@ -54,13 +53,9 @@ def _strings(value: object) -> Iterator[str]:
 
 def _read_items(path: Path, wanted: tuple[str, ...]) -> Iterator[tuple[str, list[str]]]:
     """The name of each item and its fields, the question first."""
-    is_empty = True
     for line, question, row in read_rows(path, wanted[:1] or _QUESTION_FIELDS, "fields"):
         names = wanted[1:] if wanted else [name for name in row if not _METADATA.fullmatch(name)]
-        is_empty = False
         yield f"{path.name}:{line}", [question, *("\n".join(_strings(row.get(name))) for name in names)]
-    if is_empty:
-        raise PrepError(f"{path} holds no benchmark item.")
 
 
 @cache

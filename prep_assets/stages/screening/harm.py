@@ -24,7 +24,7 @@ _HALFWAY = 7.25
 """The weight of terms in a window that scores 0.5. Two telling terms, said once each, weigh 6."""
 _REPEATS = 0.25, 2
 """A term adds this share of its weight each time it is repeated, so many times at most."""
-_UNSUPPORTED = 0.65
+_UNSUPPORTED = 0.55
 """The share that is taken off lesser terms, as far as they outweigh the main ones."""
 _EXCUSE = 0.4
 """Each excusing term divides the weight by this much more, since it marks news, law or medicine."""
@@ -47,7 +47,7 @@ def _tally(edges: I64, starts: I64, terms: I64) -> tuple[I64, I64, I64]:
 
 
 def _weigh(units: Units, starts: I64, terms: I64) -> dict[str, tuple[F64, F64]]:
-    """For each category and text, the weight of the terms that blame and that excuse, in an average window."""
+    """For each category and text, the weight of blaming and of excusing terms in an average window."""
     windows = split_windows(units.bounds, _WINDOW)
     window, term, count = _tally(windows.edges, starts, terms)
     repeats = 1 + _REPEATS[0] * np.minimum(count - 1, _REPEATS[1])

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from prep_assets.text.compiled import F64, I64
 
@@ -13,7 +14,7 @@ class Windows(NamedTuple):
     edges: I64
     texts: I64
 
-    def average(self, values: F64) -> F64:
+    def average(self, values: ArrayLike) -> F64:
         """From a value for each window, the mean for each text."""
         return np.asarray(np.bincount(self.texts, values) / np.bincount(self.texts), np.float64)
 
