@@ -21,7 +21,10 @@ _MARKUP = re.compile(
 _NOT_PROSE = frozenset(
     {"xml", "svg", "rtf", "ipynb", "mht", "mhtml", "eml", "mbox", "ps", "eps", "map", "lock"}
 )
-_NOT_READ = frozenset({"xlsx", "xlsm", "pptx", "odt", "ods", "odp", "pages", "numbers", "key", "apk"})
+_NOT_READ = frozenset(
+    {"doc", "xls", "ppt", "mobi", "azw3", "7z", "rar", "arrow"}
+    | {"xlsx", "xlsm", "pptx", "odt", "ods", "odp", "pages", "numbers", "key", "apk"}
+)
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 

@@ -38,6 +38,7 @@ READERS: dict[str, Callable[[Item], Iterator[Record]]] = {
 }
 _ARCHIVES = {"zip": archives.zip_members, "tar": archives.tar_members}
 _SPLITTERS = {"jsonl": json_rows.split, "json": json_rows.split, "parquet": parquet.split}
+_TEXT_ROWS = names.ROW_FORMATS - {"parquet"}
 _FREE_EXPANSION = 256 << 20
 
 
@@ -49,6 +50,8 @@ def plan_spans(file: InputFile, source: Input, target_bytes: int) -> list[Span]:
         item = _open(file, stream, source)
         try:
             split = None if decompress(item) else _SPLITTERS.get(format_of(item))
+            if split is json_rows.split and documents.is_binary(item.head):
+                return [Span()]
             # Counting a remote file's lines would download it twice.
             if split is None or (split is json_rows.split and "://" in file.location):
                 return [Span()]
@@ -92,6 +95,8 @@ def _read_item(item: Item, depth: int) -> Iterator[Record]:
         format = format_of(item) if item.head else None
         if format in _ARCHIVES:
             records = _read_archive(item, format, depth + 1)
+        elif format in _TEXT_ROWS and documents.is_binary(item.head):
+            raise Dropped("binary_file")
         elif format in names.ROW_FORMATS and _may_belong_to_repository(item, format, is_compressed, depth):
             records = _read_repository_file(item, format)
         else:
@@ -104,7 +109,7 @@ def _read_item(item: Item, depth: int) -> Iterator[Record]:
         if record and record.reason == fault.reason == "truncated_file":
             return  # the member or record in which the file ends has said so
         position = record.position + 1 if record and record.position and record.file == item.label else 0
-        yield item.dropped(fault.reason, fault.detail, position)
+        yield item.dropped(fault.reason, fault.detail or None, position)
         return
     if record is None and item.span.stop is None:
         yield item.dropped("no_documents" if item.head.strip() else "empty")
@@ -130,7 +135,7 @@ def _read_archive(archive: Item, format: str, depth: int) -> Iterator[Record]:
         except Dropped as fault:
             if archive.budget.left < 0:
                 raise
-            yield member.dropped(fault.reason, fault.detail)
+            yield member.dropped(fault.reason, fault.detail or None)
 
 
 def _may_belong_to_repository(item: Item, format: str, is_compressed: bool, depth: int) -> bool:

@@ -16,11 +16,11 @@ from prep_assets.sources.streams import Item
 Row = dict[str, Any]
 
 # Tried in order, whatever their case.
-_TEXT = ("text", "content", "正文", "内容", "文本")
-_LAST_RESORT = ("body", "markdown", "article", "document", "raw_content")
+_TEXT = ("text", "正文", "文本")
+_LAST_RESORT = ("content", "内容", "body", "markdown", "article", "document", "raw_content")
 _CHAT = ("messages", "conversations", "conversation", "dialogue", "dialog")
 _QUESTION = ("question", "instruction", "prompt", "query", "problem", "问题")
-_QUESTION_DETAIL = ("context", "input")
+_BEFORE_QUESTION = ("history", "context", "passage", "content")
 _ANSWER = ("answer", "answers", "output", "response", "completion", "solution", "答案", "回答")
 _LABELS = {
     "url": ("url", "uri", "link", "链接", "网址"),
@@ -72,17 +72,18 @@ def layout_of(keys: Iterable[str], source: Input) -> Layout:
     # Once the user has named a field, no other stands in for it.
     guess = not (names.text or names.raw_html or names.messages or names.question or names.answer)
     bodies = [Body((key,), page) for key in find(names.raw_html, ("raw_html",) * guess)]
-    if named := tuple(key for name in names.text for key in find(name)):
+    named = tuple(key for name in names.text for key in find(name))
+    if named and len(named) == len(names.text):
         bodies.append(Body(named, text, _join if len(named) > 1 else None))
-    bodies += [Body((key,), text) for key in find(None, (_TEXT + ("code",) * is_code) * guess)]
+    bodies += [Body((key,), text) for key in find(None, _TEXT * guess)]
     bodies += [Body((key,), text, render_chat) for key in find(names.messages, _CHAT * guess)]
     if guess or names.question or names.answer:
         question, answer = find(names.question, _QUESTION), find(names.answer, _ANSWER)
-        context, given = (find(name) for name in _QUESTION_DETAIL)
+        context, given = find(None, _BEFORE_QUESTION), find("input")
         if answer and (question or given):
             parts = dict.fromkeys((*context, *question[:1], *given, answer[0]))
             bodies.append(Body(tuple(parts), text, render_answers))
-    bodies += [Body((key,), text) for key in find(None, _LAST_RESORT * guess)]
+    bodies += [Body((key,), text) for key in find(None, (_LAST_RESORT + ("code",) * is_code) * guess)]
     bodies += [Body((key,), page) for key in find(None, ("html",) * guess)]
     labels = [
         (label, key) for label, usual in _LABELS.items() for key in find(getattr(names, label), usual)[:1]

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO, cast
 
-from isal import igzip, isal_zlib
+from isal import igzip_lib
 
 from prep_assets.config.inputs import Input
 from prep_assets.errors import Dropped, PrepError
@@ -35,7 +35,7 @@ EXCERPT_BYTES = 4096
 """How much is kept of a record that is dropped for its bulk."""
 
 _DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
-    "gz": igzip.open,
+    "gz": lambda stream: stream_of(_gunzip(stream)),
     "bz2": bz2.open,
     "xz": lzma.open,
     # Dumps made with `zstd --long=31` are common, and are refused by default.
@@ -48,7 +48,7 @@ _COMPRESSION = re.compile(
 _DAMAGE: tuple[type[Exception], ...] = (
     OSError,
     zlib.error,
-    isal_zlib.error,
+    igzip_lib.IsalError,
     lzma.LZMAError,
     zstd.ZstdError,
     tarfile.TarError,
@@ -204,6 +204,22 @@ def unpack(stream: Any, budget: Budget) -> tuple[bytes, BinaryIO]:
     return bytes(gathered[:HEAD_BYTES]), stream_of(replayed())
 
 
+def _gunzip(stream: BinaryIO) -> Iterator[bytes]:
+    """isal is twice as fast as zlib, but its file object loses the last 64 KB before a cut."""
+    member = None
+    for packed in chunks_of(stream):
+        while packed := packed if member else packed.lstrip(b"\0"):
+            if member is None and packed[0] != 0x1F:
+                raise Dropped("damaged_file", "other bytes follow the compressed data")
+            member = member or igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
+            yield member.decompress(packed, CHUNK_BYTES)
+            while not member.eof and (chunk := member.decompress(b"", CHUNK_BYTES)):
+                yield chunk
+            packed, member = (member.unused_data, None) if member.eof else (b"", member)
+    if member:
+        raise EOFError
+
+
 def decompress(item: Item) -> bool:
     """Takes off any compression, told by its first bytes since browsers unpack files and keep their names."""
     layers = 0
@@ -242,7 +258,8 @@ def encoding_of_rows(head: bytes, source: Input) -> str:
             lines.pop()  # it may end inside a character
         telling = [line for line in lines if not line.isascii()]
         foreign = [line for line in telling if not is_utf8(line)]
-        if len(foreign) <= 0.8 * len(telling) and (telling or not source.encoding):
+        is_mostly_foreign = len(foreign) > 0.8 * len(telling)
+        if not (foreign or not telling if source.encoding else is_mostly_foreign):
             return "utf-8"
         if not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             head = b"\n".join(foreign)

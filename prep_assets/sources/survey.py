@@ -54,6 +54,7 @@ def survey(source: Input, most_records: int = 200) -> Survey:
     for index, file in enumerate(chosen):
         share = max((most_records - len(met)) // (len(chosen) - index), 1)
         room = _MOST_SAMPLE_BYTES // len(chosen)
+        start = len(met)
         try:
             for record in islice(read_records(file, source), share):
                 met.append(record)
@@ -61,14 +62,15 @@ def survey(source: Input, most_records: int = 200) -> Survey:
                     break
         except PrepError as error:
             found.problems.append(str(error))
+            continue
+        if all(record.reason == "missing_text" for record in met[start:]):
+            found.problems.append(f"{file.name}: its first rows have no text; {met[-1].detail}")
     # Rows and archives show that they hold code only once they are opened.
     if source.kind != "code" and _is_code([r.path or "" for r in met if r.reason != "binary_file"]):
         return survey(source.model_copy(update={"kind": "code"}), most_records)
     for record in met:
         if record.reason:
             found.dropped[record.reason] += 1
-            if record.reason == "missing_text" and record.position == 1 and record.detail:
-                found.problems.append(f"{record.file}: its first row has no text; {record.detail}")
             continue
         found.records.append(record)
         if record.format not in ("pdf", "docx", "epub"):

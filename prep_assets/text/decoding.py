@@ -7,16 +7,20 @@ from chardet.registry import lookup_encoding
 _RIVALS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs")
 # chardet always names something. Below this it has found no likeness; eight Chinese characters score 0.03.
 _LEAST_CONFIDENCE = 0.01
+# As browsers do. UTF-7 is also the one codec that can produce a lone surrogate.
+_READ_AS: dict[str | None, str | None] = {"ascii": "cp1252", "iso8859-1": "cp1252", "utf-7": None}
 
 
 def detect_encoding(content: bytes, declared: str | None = None) -> str:
     """The name of a Python codec for `content`, which may be cut short. `declared` may be wrong."""
-    label = lookup_encoding(declared) if declared else None
+    stated = lookup_encoding(declared) if declared else None
+    label = _READ_AS.get(stated, stated)
     found = chardet.detect(
         content,
         max_bytes=len(content) + 1,
         encoding_era=chardet.EncodingEra.ALL if label else chardet.EncodingEra.MODERN_WEB,
         include_encodings=(label, *_RIVALS) if label else None,
+        exclude_encodings=("utf-7",),
         no_match_encoding=label or "utf-8",
         prefer_superset=True,
         compat_names=False,

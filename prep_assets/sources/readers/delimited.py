@@ -63,7 +63,8 @@ def _find_header(item: Item, delimiter: str) -> tuple[int, str, list[str]]:
         ]
         ways.sort(key=lambda way: -len(way[1]))
         for mark, cells in ways:
-            if layout_of(cells, item.source).bodies and len(cells) >= len(first):
+            # A title is narrower than the header. Under a line as wide, `text` is just a value.
+            if layout_of(cells, item.source).bodies and (len(first) <= 1 or len(cells) > len(first)):
                 return number, mark if len(cells) > 1 else _NO_DELIMITER, _distinct(cells)
         if sum(map(bool, ways[0][1])) > max(len(first), 1) or not first:
             first = [cell for cell in ways[0][1] if cell]

@@ -1,7 +1,6 @@
 """Files that are one document each. Their bytes are kept as they are; extraction converts them."""
 
 import codecs
-import re
 from collections.abc import Iterator
 
 from prep_assets.sources.names import CODE_LANGUAGES, suffix_of
@@ -10,13 +9,13 @@ from prep_assets.sources.streams import Item, is_utf8
 from prep_assets.text.decoding import detect_encoding
 
 _PACKED: tuple[Format, ...] = ("pdf", "docx", "epub")
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL = bytes(code for code in range(32) if code not in b"\t\n\v\f\r\x1b")
 
 
 def is_binary(content: bytes) -> bool:
     """A few stray control bytes are litter, which cleaning removes. Compressed data has one in ten."""
     start = content[:4096]
-    if len(_CONTROL.findall(start)) <= 2 + len(start) // 25:
+    if len(start) - len(start.translate(None, _CONTROL)) <= 2 + len(start) // 25:
         return False
     return not detect_encoding(start).startswith(("utf-16", "utf-32"))
 

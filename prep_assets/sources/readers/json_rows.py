@@ -94,7 +94,7 @@ def _read_odd_line(item: Item, rows: RowReader, line: bytes, number: int) -> Ite
     if not is_utf8(line):
         yield invalid_row(item, number, line)
         return
-    text, decoder, found = line.decode().rstrip("\x1a\0"), json.JSONDecoder(strict=False), []
+    text, decoder, found = line.decode().rstrip("\x1a\0"), _lenient_decoder(), []
     offset = _skip(text, 0)
     try:
         while offset < len(text):
@@ -109,6 +109,10 @@ def _read_odd_line(item: Item, rows: RowReader, line: bytes, number: int) -> Ite
         return
     for row in found:
         yield rows.record(row, number, line if len(found) == 1 else None)
+
+
+def _lenient_decoder() -> json.JSONDecoder:
+    return json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
 def _skip(text: str, offset: int) -> int:
@@ -158,7 +162,7 @@ def _unwrap(value: Any, item: Item) -> list[Any]:
 def _values(item: Item) -> Iterator[tuple[Any, str | None]]:
     """Each value of the top-level array or sequence, one in memory at a time; or bytes and their fault."""
     pieces = codecs.iterdecode(chunks_of(item.stream), "utf-8-sig", "surrogateescape")
-    decoder = json.JSONDecoder(strict=False)
+    decoder = _lenient_decoder()
     most = _ROW_OVERHEAD * item.source.limits.document_bytes + EXCERPT_BYTES
     text, offset, has_ended, in_array, first_key = "", 0, False, False, ""
 

@@ -26,6 +26,7 @@ MEDIA_TYPES: dict[str, Format] = {
 DROPPED_HEADER = "Prep-Dropped"
 """Marks the note that the crawler leaves for a page it did not keep."""
 _DOCUMENT_TYPES = ("response", "resource", "conversion", "revisit")
+_SLACK_BYTES = 64  # the version line, blank lines, and lengths that are a little off
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _PAGE = re.compile(rb"<(?:!doctype html|html|head|body|title|p|div)\b", re.IGNORECASE)
 
@@ -45,8 +46,15 @@ def format_of_response(content_type: str, url: str, start: bytes) -> Format | No
 def read(item: Item) -> Iterator[Record]:
     stream: Any = Trickle(item.stream)
     entries = ArchiveIterator(stream, parse_http=False, quirks_mode=True, stream_detect=False)
+    position = end = 0
     try:
         for position, entry in enumerate(entries, 1):
+            # The library steps over what it cannot parse, and does not say so.
+            if entry.stream_pos > end + _SLACK_BYTES:
+                detail = f"{entry.stream_pos - end:,} bytes before this record are no WARC record"
+                yield item.dropped("damaged_file", detail, position)
+            header_bytes = sum(len(name) + len(value) + 4 for name, value in entry.headers.items_bytes())
+            end = entry.stream_pos + header_bytes + entry.content_length
             url = (entry.headers.get("WARC-Target-URI") or "").strip("<>")
             if reason := entry.headers.get(DROPPED_HEADER):
                 record = item.dropped(reason, entry.reader.read(4096).decode(errors="replace"), position)
@@ -64,6 +72,8 @@ def read(item: Item) -> Iterator[Record]:
         raise stream.fault or Dropped("damaged_file", f"not a WARC record: {error}") from error
     if stream.fault:
         raise stream.fault
+    if not position or stream.tell() > end + _SLACK_BYTES:
+        raise Dropped("damaged_file", f"the last {stream.tell() - end:,} bytes are no WARC record")
 
 
 def _read_entry(item: Item, entry: WarcRecord, url: str, position: int) -> Record:
