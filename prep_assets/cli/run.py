@@ -1,7 +1,6 @@
 """`prep run`."""
 
 from argparse import Namespace
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from prep_assets.cli.bars import Bars
@@ -21,10 +20,7 @@ _MOST_WARNINGS, _MOST_FAILURES = 20, 10
 def execute(options: Namespace) -> None:
     until = asset_named(options.until).name
     corpus = Corpus.open(options.project)
-    outcomes, failures = materialize(corpus, until, options.workers, new_crawls=options.crawl)
-    computed: dict[str, list[str]] = {}
-    for own in (own for own in outcomes if own.computed):
-        computed.setdefault(own.asset, []).extend([own.partition.key] if own.partition else [])
+    computed, failures = materialize(corpus, until, options.workers, new_crawls=options.crawl)
     if options.json:
         print_json({"computed": computed})
     if not failures:
@@ -41,17 +37,17 @@ def execute(options: Namespace) -> None:
 
 def materialize(
     corpus: Corpus, until: str, workers: int | None, *, new_crawls: bool = False
-) -> tuple[Sequence["Outcome"], Sequence["Outcome"]]:
-    """All outcomes, and the failed ones. With nothing to do, neither Dagster nor a worker is started."""
+) -> tuple[dict[str, list[str]], list["Outcome"]]:
+    """What was computed, and what failed. With nothing to do, neither Dagster nor a worker is started."""
     if not new_crawls and not has_work(corpus, until):
-        return [], []
+        return {}, []
     from prep_assets.pipeline.runner import open_runner
 
     with Bars() as bars, open_runner(corpus, bars, workers) as runner:
         from prep_assets.orchestration.in_process import run_update
 
         run_update(runner, until, new_crawls=new_crawls)
-    return runner.outcomes, runner.failures
+    return runner.computed, runner.failures
 
 
 def summarize(corpus: Corpus, *, has_computed: bool, stderr: bool) -> None:

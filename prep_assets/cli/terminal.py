@@ -50,3 +50,13 @@ def reasons(dropped: dict[str, int], most: int = 4) -> str:
     shown = [f"{reason} {count:,}" for reason, count in list(dropped.items())[:most]]
     rest = sum(list(dropped.values())[most:])
     return ", ".join([*shown, f"other {rest:,}"] if rest else shown)
+
+
+def note(message: str) -> None:
+    """For the person watching, and no part of the result."""
+    say(message, "yellow", stderr=True)
+
+
+def size(count: float) -> str:
+    units = ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
+    return next((f"{count / unit:.1f} {name}" for unit, name in units if count >= unit), f"{count:.0f} B")

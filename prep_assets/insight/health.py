@@ -12,10 +12,23 @@ from prep_assets.store.tallies import add_up
 
 _MOST_DUPLICATES, _MOST_SYMBOLS, _MOST_DROPPED = 0.30, 0.15, 0.5
 _LEAST_ROWS_TO_COMPARE = 30
-_LENGTH_FACTOR, _SHARE_GAP = 3, 0.3
+_LENGTH_FACTOR, _SHARE_GAP = 5, 0.3
 # Left out on purpose, or ordinary among web pages; the rest of a reader's or parser's reasons mean lost input.
 _EXPECTED = frozenset(
-    ["vendored", "version_control", "binary_file", "link", "redirect", "not_article", "not_html", "no_main_text", "empty", "empty_text", "empty_file", "http_status"]
+    [
+        "vendored",
+        "version_control",
+        "binary_file",
+        "link",
+        "redirect",
+        "not_article",
+        "not_html",
+        "no_main_text",
+        "empty",
+        "empty_text",
+        "empty_file",
+        "http_status",
+    ]
 )
 
 Tallies = list[tuple[Partition, Tally]]

@@ -73,10 +73,9 @@ def stored_shards(corpus: Corpus, asset: str, source: str | None = None) -> list
     for partition, manifests in stored:
         if asset == "raw_snapshot":  # whose rows are shown with their extracted text, once there is some
             manifests = (
-                (corpus.fresh("extracted_text", partition)
-                and stored_manifests(corpus, "extracted_text", partition))
-                or manifests
-            )
+                corpus.fresh("extracted_text", partition)
+                and stored_manifests(corpus, "extracted_text", partition)
+            ) or manifests
         if "duplicate_index" in manifests:  # the newest, since a new batch changes the sizes of clusters
             manifests = manifests | {
                 "duplicate_index": corpus.fresh("duplicate_index") or manifests["duplicate_index"]

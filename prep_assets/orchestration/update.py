@@ -53,13 +53,8 @@ def _update(
         corpus.reload()
     register_partitions(instance, names, corpus)
     reported = read_reported(corpus, Path(instance.root_directory))
-    for asset in (own.name for own in with_ancestors(config.until)):
-        partitions = [
-            own for own in corpus.partitions_of(asset) if not corpus.is_current(asset, own, reported)
-        ]
-        outcomes = runner.materialize(asset, partitions)
-        if all(own.is_waiting for own in outcomes):
-            continue
+    for outcomes in runner.update(with_ancestors(config.until), reported):
+        asset = outcomes[0].asset
         yield from outcome_events(names, instance, corpus, asset, outcomes)
         mark_reported(instance, corpus, asset, outcomes)
         for result in check_results(corpus, asset, outcomes):

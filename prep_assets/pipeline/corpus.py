@@ -1,6 +1,6 @@
 """A project seen against its store: which version each partition should have, and whether it does."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -11,7 +11,7 @@ from prep_assets.pipeline.graph import ASSETS
 from prep_assets.pipeline.inventory import FileDigests, Partition, list_partitions
 from prep_assets.pipeline.recipes import check_files_exist, files_read, settings_read, upstream_read
 from prep_assets.store.files import is_local, location
-from prep_assets.store.layout import Store
+from prep_assets.store.layout import Store, Versions
 from prep_assets.store.manifests import Manifest, Recipe
 from prep_assets.store.output import Output
 
@@ -143,9 +143,7 @@ class Corpus:
         version = self.history.latest.get(asset, {}).get(key_of(partition) or "")
         return self.store.manifest(asset, key_of(partition), version) if version else None
 
-    def is_current(
-        self, asset: str, partition: Partition | None, *records: Mapping[str, Mapping[str, str]]
-    ) -> bool:
+    def is_current(self, asset: str, partition: Partition | None, *records: Versions) -> bool:
         """Fresh, and known to be so in this project's history and in any other records of the same shape."""
         manifest, key = self.fresh(asset, partition), key_of(partition) or ""
         known = (record.get(asset, {}).get(key) for record in (self.history.latest, *records))

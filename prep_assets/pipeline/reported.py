@@ -8,8 +8,7 @@ from pathlib import Path
 from prep_assets.pipeline.corpus import Corpus
 from prep_assets.pipeline.graph import with_ancestors
 from prep_assets.store.files import read_json, write_json
-
-Versions = dict[str, dict[str, str]]
+from prep_assets.store.layout import Versions
 
 
 def read_reported(corpus: Corpus, instance_folder: Path) -> Versions:

@@ -1,28 +1,27 @@
 """Materializing: build what is not fresh, publish it, and record each partition's outcome."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from prep_assets.engines.capacity import default_workers
 from prep_assets.engines.engine import Engine
 from prep_assets.engines.local import LocalEngine
 from prep_assets.errors import Damaged, describe
 from prep_assets.pipeline.corpus import Corpus, NotReady, key_of
-from prep_assets.pipeline.graph import ASSETS, with_ancestors
+from prep_assets.pipeline.graph import ASSETS, Asset, with_ancestors
 from prep_assets.pipeline.inventory import Partition
 from prep_assets.pipeline.job import Job
+from prep_assets.pipeline.locking import exclusive
 from prep_assets.pipeline.progress import Progress
 from prep_assets.sources.crawling import crawl, crawled_files
 from prep_assets.stages.privacy.masking import mask_text
 from prep_assets.store.files import move, remove_tree
-from prep_assets.store.layout import Failure
+from prep_assets.store.layout import Failure, Versions
 from prep_assets.store.manifests import Manifest, Product, Recipe
 
 _PUBLISHED_RUNS_REMEMBERED = 2
@@ -53,25 +52,8 @@ class Outcome:
 
 
 @contextmanager
-def exclusive(corpus: Corpus, progress: Progress) -> Iterator[Corpus]:
-    """Be the only writer of the store, and see it as it is once that is so. The lock dies with the process."""
-    lock = FileLock(corpus.local / "lock", thread_local=False)
-    corpus.local.mkdir(parents=True, exist_ok=True)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        progress.say(f"Another run is using {corpus.store.root}. Waiting for it to end.")
-        lock.acquire()
-    try:
-        corpus.reload()
-        yield corpus
-    finally:
-        lock.release()
-
-
-@contextmanager
 def open_runner(corpus: Corpus, progress: Progress, workers: int | None = None) -> Iterator["Runner"]:
-    with exclusive(corpus, progress):
+    with exclusive(corpus, progress.say):
         corpus.store.create()
         remove_tree(corpus.store.scratch)
         engine = LocalEngine(workers or corpus.settings.workers or default_workers())
@@ -92,6 +74,26 @@ class Runner:
         """The causes, without all that merely waits for them."""
         failed = [own for own in self.outcomes if own.error]
         return [own for own in failed if not own.is_waiting] or failed[:1]
+
+    @property
+    def computed(self) -> dict[str, list[str]]:
+        """The partitions of each asset that had work; none for an unpartitioned one."""
+        found: dict[str, list[str]] = {}
+        for own in (own for own in self.outcomes if own.computed):
+            found.setdefault(own.asset, []).extend([own.partition.key] if own.partition else [])
+        return found
+
+    def update(self, assets: Iterable[Asset], *records: Versions) -> Iterator[list[Outcome]]:
+        """Materialize what is not current, and yield each asset's outcomes unless all of them only wait."""
+        for name in (asset.name for asset in assets):
+            behind = [
+                own
+                for own in self.corpus.partitions_of(name)
+                if not self.corpus.is_current(name, own, *records)
+            ]
+            outcomes = self.materialize(name, behind)
+            if not all(own.is_waiting for own in outcomes):
+                yield outcomes
 
     def materialize(self, asset: str, partitions: Sequence[Partition | None]) -> list[Outcome]:
         """Try every partition, whichever fail. Each has a thread that only waits for the engine's tasks."""

@@ -14,6 +14,10 @@ FORMAT_VERSION = 1
 MANIFEST = "_manifest.json"  # the underscore lets pandas and pyarrow read the folder as one table
 
 
+Versions = dict[str, dict[str, str]]
+"""By asset and partition, which is "" for an unpartitioned asset."""
+
+
 class Failure(BaseModel):
     version: str | None
     """None where the failure came before a version could be worked out."""
@@ -23,9 +27,9 @@ class Failure(BaseModel):
 class History(BaseModel):
     """One project file's part of the store."""
 
-    latest: dict[str, dict[str, str]] = Field(default_factory=dict)
-    """The version last materialized, by asset and partition ("" for an unpartitioned asset)."""
-    published: list[dict[str, dict[str, str]]] = Field(default_factory=list)
+    latest: Versions = Field(default_factory=dict)
+    """The version last materialized."""
+    published: list[Versions] = Field(default_factory=list)
     """`latest` as it stood at the last few training sets, oldest first."""
     snapshots: dict[str, dict[str, dict[str, str]]] = Field(default_factory=dict)
     """Each batch's snapshot, by source and path, which serves once the files are gone."""
