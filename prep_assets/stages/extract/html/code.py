@@ -14,11 +14,13 @@ _NOT_CODE = frozenset({"button", "script", "style", "svg", "select", "-comment"}
 _STRUCTURE = frozenset({"table", "tbody", "tr", "ol", "ul"})
 _LINE_CLASS = re.compile(r"(?:^| )(?:code-|token-)?line(?: |$)")
 _TOOLBAR = re.compile(r"toolbar|copy-?(?:code|btn|button)|hljs-button|sr-only|visually-?hidden", re.I)
+_PRESERVED = re.compile(r"white-space: ?pre(?!-line)")
+_MONOSPACE = re.compile(r"monospace|consolas|menlo|courier", re.I)
 _NUMBERS = re.compile(r"[\d\s.:]*")
 _BACKTICKS = re.compile(r"`+")
 _LANGUAGE = re.compile(
     r"(?:\b(?:language-|lang[-:]|highlight-source-|highlight-|brush: ?|sourceCode |syntaxhighlighter +"
-    r"(?:nogutter +)?|hljs (?!lang)))([a-zA-Z][\w+#]*)"
+    r"(?:nogutter +)?|hljs (?!lang)|^highlight (?=\w+ $)))([a-zA-Z][\w+#]*)"
 )
 _NO_LANGUAGE = frozenset(
     {"none", "default", "plain", "plaintext", "text", "generic", "auto", "undefined", "null", "nohighlight"}
@@ -41,6 +43,11 @@ def is_gutter(node: LexborNode) -> bool:
     ):
         return False
     return is_line_numbers(node)
+
+
+def is_styled_as_code(style: str) -> bool:
+    """Code pasted from an editor has no `pre`, only a style."""
+    return _PRESERVED.search(style) is not None and _MONOSPACE.search(style) is not None
 
 
 def is_listing(node: LexborNode) -> bool:
@@ -86,8 +93,9 @@ def listing_text(root: LexborNode) -> str:
                 stack.append((following, len(pieces) if is_line else -1, tag))
                 following = node.first_child
         node = following
-    # Highlighters and editors indent with no-break spaces, which no compiler accepts.
-    code = "".join(pieces).replace("\xa0", " ")
+    code = "".join(pieces)
+    if root.tag != "pre":
+        code = code.replace("\xa0", " ")  # outside `pre`, that is only HTML's way to write an indent
     first = len(code) - len(code.lstrip())
     last = code.find("\n", len(code.rstrip()))
     return code[code.rfind("\n", 0, first) + 1 : last if last >= 0 else None] if code.strip() else ""

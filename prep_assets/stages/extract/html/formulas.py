@@ -2,23 +2,26 @@
 
 import re
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 from selectolax.lexbor import LexborNode
 
 from prep_assets.stages.extract.html.mathml import mathml_to_tex
 
-TYPESET = re.compile(
-    r"(?:^| )(?:katex(?:-display)?|MathJax\w*|mwe-math-element|ztext-math|math|arithmatex|math-container)(?: |$)"
-)
-"""Class names of elements that may hold one formula."""
-
 _TEX_ATTRIBUTES = ("data-tex", "data-latex", "data-formula", "alttext")
-_IMAGE_CLASS = re.compile(r"(?:^|[ _-])(?:tex|latex|math|equation|formula)(?:[ _-]|$)")
-_IMAGE_SERVICE = re.compile(r"(?:latex(?:\.php)?|tex\.cgi|equation|math)\?(?:latex=|tex=|formula=)?([^&]+)")
+_IMAGE_CLASSES = frozenset({"tex", "latex", "math", "equation", "formula", "formulaInl", "formulaDsp"})
+_IMAGE_SERVICES = ("latex", "latex.php", "tex.cgi", "/equation", "/math")
+_IMAGE_QUERY = re.compile(r"(?:latex=|tex=|formula=)?((?:[^&]|&space;)*+)")
 _WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}", re.S)
 _DELIMITERS = (("$$", "$$", True), ("\\[", "\\]", True), ("\\(", "\\)", False), ("$", "$", False))
-_CODE_OR_DELIMITED = re.compile(r"`[^`]*`|\\\(((?:[^\\]|\\[^()])+)\\\)|\\\[((?:[^\\]|\\[^\[\]]|\\\[\d)+)\\\]")
+_LEFT_TO_TYPESET = re.compile(
+    r"`[^`]*`|\$\$[^$]*\$\$|\$[^$]*\$"  # to be left as they are
+    r"|\\\((?P<inline>(?:[^\\]|\\[^()])++)\\\)"
+    r"|\\\[(?P<display>(?:[^\\]|\\[^\[\]])++)\\\]"
+    r"|\[(?P<tag>i?tex|latex|math)\](?P<tagged>(?:[^\[]|\[(?!/?(?P=tag)\]))++)\[/(?P=tag)\]"
+    r"|(?P<environment>\\begin\{(?P<name>(?:equation|align|gather|eqnarray|multline)\*?)\}"
+    r"(?:[^\\]|\\(?!(?:begin|end)\{(?P=name)\}))++\\end\{(?P=name)\})"
+)
 
 
 class Formula(NamedTuple):
@@ -31,7 +34,9 @@ class Formula(NamedTuple):
         tex = " ".join(re.sub(r"(?<!\\)%[^\n]*\n", " ", self.tex).split())
         if wrapped := _WRAPPER.fullmatch(tex):
             tex = wrapped[1].strip()
-        return "" if not tex else f"$${tex}$$" if self.display else f"${tex}$"
+        if tex in ("", r"\begingroup", r"\endgroup"):  # sites wrap each post in these to scope its macros
+            return ""
+        return f"$${tex}$$" if self.display else f"${tex}$"
 
 
 def script_formula(node: LexborNode) -> Formula | None:
@@ -42,16 +47,19 @@ def script_formula(node: LexborNode) -> Formula | None:
 def image_formula(node: LexborNode) -> Formula | None:
     """Formula pictures carry their TeX in `alt`, or in the query of the service that draws them."""
     attributes = node.attributes
-    alt, names = attributes.get("alt"), attributes.get("class")
-    source = (attributes.get("src") or "")[:4000]
-    query = _IMAGE_SERVICE.search(source) if "?" in source else None
-    if alt and (query or (names and _IMAGE_CLASS.search(names))) and alt not in ("[公式]", "image"):
-        return _undelimited(alt) or Formula(alt)
-    return Formula(unquote(query[1]).replace("&space;", " ")) if query else None
+    address, _, query = (attributes.get("src") or "")[:4000].partition("?")
+    is_drawn = bool(query) and address.endswith(_IMAGE_SERVICES)
+    if not is_drawn and _IMAGE_CLASSES.isdisjoint((attributes.get("class") or "").split()):
+        return None
+    tex = attributes.get("alt") or ""
+    if is_drawn and tex in ("", "[公式]", "image") and (match := _IMAGE_QUERY.match(query)):
+        decode = unquote_plus if query.startswith(("latex=", "tex=")) else unquote
+        tex = decode(match[1]).replace("&space;", " ")
+    return _undelimited(tex) or Formula(tex)
 
 
 def typeset_formula(node: LexborNode) -> Formula | None:
-    """The formula in `math`, `mjx-container` or a `TYPESET` element; None if it is to be read as prose."""
+    """The formula in `math`, `mjx-container` or a typesetter's wrapper; None if it is to be read as prose."""
     attributes = node.attributes
     names = attributes.get("class") or ""
     if "MathJax" in names and _source_follows(node):
@@ -97,9 +105,12 @@ def _undelimited(text: str) -> Formula | None:
 
 
 def with_dollars(prose: str) -> str:
-    """Prose whose formulas, left for the browser to typeset, are in dollars instead of `\\(` and `\\[`."""
+    """Prose in which the formulas that were left for the browser to typeset are all in dollars."""
 
     def convert(match: re.Match[str]) -> str:
-        return Formula(match[1] or match[2], match[2] is not None).markdown() if match.lastindex else match[0]
+        if tex := match["display"] or match["environment"]:
+            return Formula(tex, True).markdown()
+        tex = match["inline"] or match["tagged"]
+        return Formula(tex).markdown() if tex else match[0]
 
-    return _CODE_OR_DELIMITED.sub(convert, prose)
+    return _LEFT_TO_TYPESET.sub(convert, prose)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from prep_assets.stages.extract.html.head import Head
+
 PROSE, CODE, TABLE, FORMULA = range(4)
 
 
@@ -38,3 +40,4 @@ class Outline:
     blocks: list[Block] = field(default_factory=list)
     elements: list[Element] = field(default_factory=list)
     """In document order. The first is the body, and is its own parent."""
+    head: Head = field(default_factory=Head)
