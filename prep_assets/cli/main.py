@@ -62,6 +62,34 @@ def _parser() -> argparse.ArgumentParser:
     amount.add_argument("--limit", metavar="N", type=_positive, default=20, help="default: 20")
     amount.add_argument("--all", action="store_true", help="every row, in order")
 
+    explain = command("explain", "tell one document's story, or which documents a training row holds")
+    subject = explain.add_mutually_exclusive_group(required=True)
+    subject.add_argument("document", metavar="ID | URL", nargs="?", help="an id, the start of one, or a URL")
+    subject.add_argument("--row", metavar="N", type=int, help="a row of the training set, from 0")
+    explain.add_argument("--split", choices=["train", "validation"], default="train", help="of --row")
+    explain.add_argument("--json", action="store_true", help="print the story as JSON")
+
+    diff = command("diff", "show what the edited project file would change, or compare two runs")
+    against = diff.add_mutually_exclusive_group()
+    against.add_argument("other", metavar="FILE_OR_FOLDER", nargs="?", help="compare with this project's run")
+    against.add_argument("--previous", action="store_true", help="compare the last run with the one before")
+    diff.add_argument("--json", action="store_true", help="print the differences as JSON")
+
+    report = command("report", "write one self-contained HTML page about the last run")
+    report.add_argument("-o", "--output", metavar="FILE", help="default: report.html beside the project file")
+
+    evaluate = command("evaluate", "train a tiny model on the training set, and measure it on held-out text")
+    evaluate.add_argument(
+        "other", metavar="FILE_OR_FOLDER", nargs="?", help="a second project to compare with"
+    )
+    evaluate.add_argument("--steps", metavar="N", type=_positive, default=300, help="default: 300")
+    evaluate.add_argument("--seeds", metavar="N", type=_positive, help="default: 1, or 3 when comparing")
+    evaluate.add_argument("--choices", metavar="FILE", nargs="+", default=[], help="multiple-choice files")
+    evaluate.add_argument(
+        "-o", "--output", metavar="FILE", help="default: evaluation.html beside the project file"
+    )
+    evaluate.add_argument("--json", action="store_true", help="print the results as JSON")
+
     forget = command("forget", "withdraw batches from the corpus")
     forget.add_argument("partitions", metavar="SOURCE/BATCH", nargs="+")
     how = forget.add_mutually_exclusive_group()
