@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from prep_assets.config.base import Kind, RelativeToFile, Settings
 from prep_assets.config.cleaning import Cleaning
+from prep_assets.config.extensions import Cleaner, Extensions, Function, Rule
 from prep_assets.config.inputs import Input
 from prep_assets.config.presets import effective_rules
 from prep_assets.config.privacy import Privacy
@@ -83,6 +84,8 @@ class Source(Input):
     """The release of the data, for the dataset card."""
     collected: str | None = None
     """When the data was collected, for the dataset card."""
+    reader: Function | None = None
+    """The user's own function for reading each of the source's files."""
     extractor: Extractor | None = None
     """Overrides the project's `extractor`."""
     templates: bool | None = None
@@ -132,6 +135,7 @@ class Project(Settings):
     classifiers: dict[Name, Classifier] = Field(default_factory=dict)
     """Classifiers to train from examples, by name. Each scores every document that is not code."""
     decontamination: Decontamination = Decontamination()
+    extensions: Extensions = Extensions()
     privacy: Privacy = Privacy()
     tokenizer: TokenizerChoice = TokenizerChoice()
     mix: Mix = Mix()
@@ -148,11 +152,19 @@ class Project(Settings):
             raise SettingError(
                 ("mix", "weight_by"), f"there is no classifier `{name}`. {suggestion(name, self.classifiers)}"
             )
-        for name, classifier in self.classifiers.items():
-            for side in ("positive", "negative"):
-                for source in sorted(set(getattr(classifier, side)) - set(self.sources)):
-                    message = f"there is no source `{source}`. {suggestion(source, self.sources)}"
-                    raise SettingError(("classifiers", name, side), message)
+        named: dict[tuple[str, ...], Iterable[str] | None] = {
+            ("classifiers", name): own.positive + own.negative for name, own in self.classifiers.items()
+        }
+        named |= {
+            ("extensions", "rules", name, "sources"): own.sources
+            for name, own in self.extensions.rules.items()
+        }
+        named["extensions", "cleaners"] = [
+            name for own in self.extensions.cleaners for name in own.sources or ()
+        ]
+        for place, names in named.items():
+            for name in sorted(set(names or ()) - set(self.sources)):
+                raise SettingError(place, f"there is no source `{name}`. {suggestion(name, self.sources)}")
         for name, source in self.sources.items():
             if self.output and self.output == source.path:
                 raise SettingError(("output",), f"this is the folder of the source `{name}`")
@@ -166,6 +178,29 @@ class Project(Settings):
     def cleaning_for(self, source: Source) -> Cleaning:
         overrides = {name: getattr(source.clean, name) for name in source.clean.model_fields_set}
         return self.clean.model_copy(update=overrides)
+
+    def cleaners_for(self, source: str) -> list[Cleaner]:
+        return [
+            own
+            for own in self.extensions.cleaners
+            if own.applies_to(source, is_code=self.sources[source].kind == "code")
+        ]
+
+    def own_rules_for(self, source: str) -> dict[str, Rule]:
+        is_code = self.sources[source].kind == "code"
+        return {
+            name: own
+            for name, own in self.extensions.rules.items()
+            if own.applies_to(source, is_code=is_code)
+        }
+
+    def score_ranges(self, source: str) -> dict[str, tuple[float | None, float | None]]:
+        """The least and greatest value to keep, for each score column that the project adds."""
+        added: dict[str, Classifier | Rule] = {
+            f"classifier.{name}": own for name, own in self.classifiers.items()
+        }
+        added |= {f"rule.{name}": own for name, own in self.own_rules_for(source).items()}
+        return {column: (own.min_score, own.max_score) for column, own in added.items()}
 
     def rules_for(self, source: Source, *, is_code: bool = False) -> Rules:
         return effective_rules("code" if is_code else source.kind, self.rules, source.rules)

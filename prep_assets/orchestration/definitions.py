@@ -27,11 +27,7 @@ class _LoggedProgress(Progress):
             self._log.info(message)
 
 
-def build_definitions(project: str | Path, prefix: str | None = None) -> dg.Definitions:
-    """Everything for one project file or folder, to merge into a deployment with `Definitions.merge`.
-
-    `prefix` goes before each asset key and each name, for a deployment with several projects.
-    """
+def project_definitions(project: str | Path, prefix: str | None = None) -> dg.Definitions:
     names = Names(Path(project).absolute(), prefix)
 
     @dg.resource(description="The project, read anew for each run, with the store's lock and the workers.")
@@ -61,4 +57,4 @@ def build_definitions(project: str | Path, prefix: str | None = None) -> dg.Defi
 
 def standalone_definitions(project: str | Path) -> dg.Definitions:
     """For a code location of prep's own. Steps share one process, and so one warm pool of workers."""
-    return dg.Definitions.merge(build_definitions(project), dg.Definitions(executor=dg.in_process_executor))
+    return dg.Definitions.merge(project_definitions(project), dg.Definitions(executor=dg.in_process_executor))

@@ -1,6 +1,7 @@
 """Exactly what each asset reads. Whatever is not listed here must not affect its content."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from prep_assets.config.training import TOKENIZER_CONFIG_FILES, TokenizerTrainin
 from prep_assets.pipeline.card import card_facts
 from prep_assets.pipeline.graph import ASSETS, MODELS
 from prep_assets.pipeline.inventory import Partition
+from prep_assets.pipeline.user_code import code_files
 from prep_assets.stages.dedup.banding import band_rows
 from prep_assets.store.manifests import fingerprint
 
@@ -53,11 +55,15 @@ def _partition_settings(project: Project, asset: str, partition: Partition) -> d
         case "raw_snapshot":
             # Of the kind, reading only asks whether it is code.
             reading = _named("", source, include=set(Input.model_fields) - {"path", "crawl", "kind"})
-            return reading | {"kind: code": source.kind == "code"}
+            return reading | {
+                "kind: code": source.kind == "code",
+                "reader": source.reader and source.reader.label,
+            }
         case "extracted_text":
             return {"extractor": source.extractor or project.extractor}
         case "cleaned_text":
-            return _named("clean.", project.cleaning_for(source))
+            cleaners = [[own.label, own.sources is not None] for own in project.cleaners_for(partition.name)]
+            return _named("clean.", project.cleaning_for(source)) | {"extensions.cleaners": cleaners}
         case "signatures":
             return {"rows in a band": band_rows(project.dedup.threshold)}
         case "deduped_set":
@@ -66,19 +72,21 @@ def _partition_settings(project: Project, asset: str, partition: Partition) -> d
                 "kind: dialogue": source.kind == "dialogue",
             }
         case "quality_scores":
-            return {"language_detector": project.language_detector} | _named(
-                "harm.", project.harm, include={"terms", "domains"}
+            own_rules = {
+                f"extensions.rules.{name}": [own.label, own.sources is not None]
+                for name, own in project.own_rules_for(partition.name).items()
+            }
+            return (
+                own_rules
+                | {"language_detector": project.language_detector}
+                | _named("harm.", project.harm, include={"terms", "domains"})
             )
         case "filtered_set":
             rules = _named("rules.", project.rules_for(source))
             # Code files in a source of another kind are held to the code preset.
             for_code = _named("rules.", project.rules_for(source, is_code=True))
             different = {f"{name} (code)": value for name, value in for_code.items() if rules[name] != value}
-            limits = {
-                key: value
-                for name, own in project.classifiers.items()
-                for key, value in _named(f"classifiers.{name}.", own, include=_LIMITS).items()
-            }
+            limits = {f"range of {name}": own for name, own in project.score_ranges(partition.name).items()}
             return rules | different | limits | _named("privacy.", project.privacy)
         case "mixed_sample":
             return {"domain": source.mix_domain}
@@ -147,9 +155,17 @@ def upstream_read(
         yield from (("tokenizer", None), ("mix_plan", None))
 
 
-def files_named(project: Project, asset: str) -> dict[tuple[str, ...], Sequence[Path]]:
+def files_named(project: Project, asset: str, source: str | None) -> dict[tuple[str, ...], Sequence[Path]]:
     """The user's own files that an asset reads, by the setting that names them."""
     match asset:
+        case "raw_snapshot" if source and (reader := project.sources[source].reader):
+            return {("sources", source, "reader"): code_files(reader.file)}
+        case "cleaned_text" if source:
+            return {
+                ("extensions", "cleaners"): [
+                    path for own in project.cleaners_for(source) for path in code_files(own.file)
+                ]
+            }
         case "classifiers":
             return {
                 ("classifiers", name, "file"): [own.file]
@@ -158,10 +174,14 @@ def files_named(project: Project, asset: str) -> dict[tuple[str, ...], Sequence[
             }
         case "benchmark_index":
             return {("decontamination", "files"): project.decontamination.files}
-        case "quality_scores":
+        case "quality_scores" if source:
             return {
                 ("harm", "term_files"): project.harm.term_files,
                 ("harm", "domain_files"): project.harm.domain_files,
+                **{
+                    ("extensions", "rules", name): code_files(own.file)
+                    for name, own in project.own_rules_for(source).items()
+                },
             }
         case "tokenizer" if path := project.tokenizer.path:
             beside = (path.with_name(name) for name in TOKENIZER_CONFIG_FILES)
@@ -171,16 +191,17 @@ def files_named(project: Project, asset: str) -> dict[tuple[str, ...], Sequence[
 
 def check_files_exist(project: ProjectFile) -> None:
     """Before any work, so that a misspelt path does not show only hours into a run."""
-    for asset in ASSETS:
-        for place, paths in files_named(project.settings, asset).items():
+    for asset, source in product(ASSETS, project.settings.sources):
+        for place, paths in files_named(project.settings, asset, source).items():
             for path in (path for path in paths if not path.is_file()):
                 raise project.fault(place, f"there is no file at {path}. {similar_path(path)}")
 
 
 def files_read(corpus: "Corpus", asset: str, partition: Partition | None) -> dict[str, str]:
+    named = files_named(corpus.settings, asset, partition.name if partition else None)
+    digests = {".".join(place): corpus.digests.of_files(paths) for place, paths in named.items() if paths}
     if asset == "raw_snapshot" and partition and partition.files:
-        return {"input files": corpus.digests.of_batch(partition.files)}
+        digests["input files"] = corpus.digests.of_batch(partition.files)
     if asset == "training_set":
-        return {"dataset card": fingerprint(card_facts(corpus))}
-    named = files_named(corpus.settings, asset)
-    return {".".join(place): corpus.digests.of_files(paths) for place, paths in named.items() if paths}
+        digests["dataset card"] = fingerprint(card_facts(corpus))
+    return digests

@@ -1,18 +1,15 @@
 """`filtered_set`: verdicts from the stored scores, and personal data masked."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from prep_assets.config.privacy import Privacy
-from prep_assets.config.rules import Rules
 from prep_assets.pipeline.builds.scoring import count_languages, spreads_of
 from prep_assets.pipeline.job import Job
+from prep_assets.pipeline.judging import Judge, judges
 from prep_assets.pipeline.shards import ShardFiles
 from prep_assets.stages.privacy.masking import mask_texts
-from prep_assets.stages.quality.verdicts import judge, resolve_percentile, uses_percentile
 from prep_assets.store.manifests import Product, ShardReport
 from prep_assets.store.schemas import FILTERED_SET
 from prep_assets.store.tables import column, conform, rows_for
@@ -20,25 +17,13 @@ from prep_assets.store.texts import text_columns, with_changes
 
 
 def build(job: Job) -> Product:
-    for_prose, for_code = (
-        job.project.rules_for(job.partition.source, is_code=is_code) for is_code in (False, True)
-    )
-    if uses_percentile(for_prose) and (shards := job.own_shards()):
-        for_prose = job.call(with_percentile_resolved, for_prose, shards)
-    return job.map_shards(_filter, for_prose, for_code, job.project.privacy)
+    return job.map_shards(_filter, judges(job.corpus, job.partition, job.own_shards()), job.project.privacy)
 
 
-def with_percentile_resolved(rules: Rules, shards: Sequence[ShardFiles]) -> Rules:
-    columns = ["language", "script", "perplexity"]
-    return resolve_percentile(
-        rules, pa.concat_tables(shard.read("quality_scores", columns) for shard in shards)
-    )
-
-
-def _filter(shard: ShardFiles, for_prose: Rules, for_code: Rules, privacy: Privacy) -> ShardReport:
+def _filter(shard: ShardFiles, judge: dict[bool, Judge], privacy: Privacy) -> ShardReport:
     rows, texts = shard.documents("deduped_set")
     scores = rows_for(shard.read("quality_scores"), column(rows, "id"))
-    verdicts = judge(scores, for_code if shard.is_code else for_prose)
+    verdicts = judge[shard.is_code].verdicts(scores)
     columns = {name: column(verdicts, name) for name in verdicts.column_names}
     changes, found = pa.nulls(len(rows), pa.large_string()), {}
     if privacy.action != "keep":

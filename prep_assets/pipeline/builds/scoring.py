@@ -7,10 +7,12 @@ from typing import Literal, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from prep_assets.config.extensions import Rule
 from prep_assets.config.screening import Harm
 from prep_assets.pipeline.graph import MODELS
 from prep_assets.pipeline.job import Job
 from prep_assets.pipeline.shards import ShardFiles
+from prep_assets.pipeline.user_code import apply
 from prep_assets.stages.quality.scores import measure
 from prep_assets.stages.screening import harm
 from prep_assets.stages.screening.classifier import classify
@@ -25,6 +27,8 @@ from prep_assets.text.units import split_units
 class _Scoring(NamedTuple):
     detector: Literal["auto", "langdetect"]
     harm: Harm
+    source: str
+    own_rules: dict[str, Rule]
     perplexity: dict[str, Path]
     classifiers: dict[str, Path]
     benchmarks: dict[str, Path]
@@ -41,7 +45,14 @@ def build(job: Job) -> Product:
         }
 
     return job.map_shards(
-        _score, _Scoring(job.project.language_detector, job.project.harm, *map(files, MODELS))
+        _score,
+        _Scoring(
+            job.project.language_detector,
+            job.project.harm,
+            job.partition.name,
+            job.project.own_rules_for(job.partition.name),
+            *map(files, MODELS),
+        ),
     )
 
 
@@ -75,6 +86,12 @@ def _score(shard: ShardFiles, how: _Scoring) -> ShardReport:
         }
     for name, path in how.classifiers.items():
         columns[f"classifier.{name}"] = nothing if shard.is_code else classify(units, _model(path))
+    for name, rule in how.own_rules.items():
+        applies = rule.applies_to(how.source, is_code=shard.is_code)
+        found = (
+            apply(rule, rows["id"].to_pylist(), texts.to_pylist(), float) if applies else [None] * len(rows)
+        )
+        columns[f"rule.{name}"] = pa.array(found, pa.float64())
     scores = pa.table(columns)
     return shard.write(
         "quality_scores",

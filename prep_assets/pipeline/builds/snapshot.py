@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from prep_assets.config.inputs import Input
+from prep_assets.config.project import Source
 from prep_assets.engines.exchange import grouped
 from prep_assets.errors import PrepError
 from prep_assets.pipeline.inventory import has_changed
 from prep_assets.pipeline.job import Job, product_of
 from prep_assets.pipeline.shards import ShardFiles
+from prep_assets.pipeline.user_readers import read_with
 from prep_assets.sources.discovery import InputFile
 from prep_assets.sources.reading import Span, plan_spans, read_records
 from prep_assets.sources.records import Record
@@ -39,7 +40,7 @@ Piece = tuple[InputFile, Span | None]
 def build(job: Job) -> Product:
     partition = job.partition
     source, files = partition.source, partition.files or ()
-    large = [file for file in files if file.size > SPAN_BYTES]
+    large = [file for file in files if file.size > SPAN_BYTES and not source.reader]
     spans = dict(zip(large, job.map(plan_spans, ((file, source, SPAN_BYTES) for file in large)), strict=True))
     pieces: list[Piece] = [(file, span) for file in files for span in spans.get(file, [None])]
 
@@ -56,13 +57,15 @@ def build(job: Job) -> Product:
     return product_of(reports)
 
 
-def _snapshot(folder: Path, task: int, key: str, source: Input, pieces: Sequence[Piece]) -> list[ShardReport]:
+def _snapshot(
+    folder: Path, task: int, key: str, source: Source, pieces: Sequence[Piece]
+) -> list[ShardReport]:
     receipt = folder / f"_task-{task:05}.json"
     if (names := read_json(receipt)) is not None:
         done = [report for name in names if (report := read_report(folder / name))]
         if len(done) == len(names):
             return done
-    records = (record for file, span in pieces for record in read_records(file, source, span))
+    records = (record for file, span in pieces for record in read_piece(source, file, span))
     reports = []
     for number, shard in enumerate(_shards(records, source.kind == "code")):
         name = f"{task:05}-{number:05}.parquet"
@@ -83,6 +86,12 @@ def _snapshot(folder: Path, task: int, key: str, source: Input, pieces: Sequence
             )
     write_json(receipt, [report.shard.name for report in reports])
     return reports
+
+
+def read_piece(source: Source, file: InputFile, span: Span | None) -> Iterator[Record]:
+    if source.reader and not file.left_out:
+        return read_with(source.reader, file, is_code=source.kind == "code")
+    return read_records(file, source, span)
 
 
 @dataclass
