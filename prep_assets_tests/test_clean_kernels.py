@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from prep_assets.stages.clean import invisible, screen
-from prep_assets.stages.clean.layout import SPACES, Layout, assemble
+from prep_assets.stages.clean.layout import Layout
+from prep_assets.stages.clean.line_kernels import SPACES, assemble
 from prep_assets.text.buffers import Texts
 
 PIECES = [*"  \t\n\r\xa0\u3000\u2028\u200b\x1b\x92`<&#*-=.a1Ã©中👩", "e64,", "---", "浣犲ソ", "Ab1+" * 8]

@@ -10,7 +10,8 @@ from prep_assets.config.cleaning import Cleaning
 from prep_assets.stages.clean.cleaning import clean_texts
 
 BLOB = base64.b64encode(random.Random(0).randbytes(600)).decode()
-PYTHON = "import os\n\n\ndef walk(top):\n    '''List it.\n\n    Two  spaces stay.\n    '''\n    x  = 1\n    return x"
+PYTHON = "import os\n\n\ndef walk(top):\n    '''List it.\n\n    Two  spaces stay.\n    '''\n"
+PYTHON += "    x  = 1\n    return x"
 
 
 def changes(texts, is_code=False, **options):
@@ -27,7 +28,8 @@ def clean(text, **options):
     [
         "",
         "10² 第１章，！（）ﬁ ①",
-        "👨\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 👩🏽\u200d💻 🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
+        "👨\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 👩🏽\u200d💻",
+        "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
         "می\u200cخواهم क्\u200dष",
         "a[0] + b[1], List<String>, x < y && y > z",
         "List<Object> and Box<Table> and Pair<A> and vector<int>, if a<b and c>d",
@@ -37,6 +39,8 @@ def clean(text, **options):
         'In HTML a link is <a href="/x">words</a>, and a space is &nbsp; there.',
         "Wrap the rows in a <table> and each cell in <td>.",
         "段落用<p>标签，换行用<br>标签。",
+        'text = text.replace("x", "&#13;")',
+        "if done: # at last\n    raise Finished('There is nothing at all left for this program to do')",
         'print("<b>" + name + "</b>")',
         "Write `<div>a  b</div>` or `&amp;` there.",
         "Try this:\n\n    <p>One</p>\n    <p>Two</p>",
@@ -54,6 +58,7 @@ def clean(text, **options):
         "1. 第一步\n   - 子项。\n\t- 另一个子项。",
         "| a   | b |\n| --- | - |\n| 1   | 2 |",
         "name     size\nalpha      10\nbeta        7",
+        "1. Run:\n\n   ```\n   a\n\n   b\n   ```\n\n   Then wait until it has finished.",
         "a\tb\n1\t2",
         "　　┌──┬──┐\n　　│甲　│　　│\n　　└──┴──┘",
         "- old line\n+ new line\n+ another",

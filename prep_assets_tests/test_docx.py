@@ -95,7 +95,8 @@ def test_equations():
 
     square = f"<m:oMath><m:sSup>{slot('e', 'r')}{slot('sup', '2')}</m:sSup></m:oMath>"
     fraction = f"<m:e><m:f>{slot('num', '1')}{slot('den', 'n')}</m:f></m:e>"
-    total = f'<m:oMath><m:nary><m:naryPr><m:chr m:val="∑"/></m:naryPr>{slot("sub", "n")}{fraction}</m:nary></m:oMath>'
+    sign = '<m:naryPr><m:chr m:val="∑"/></m:naryPr>'
+    total = f"<m:oMath><m:nary>{sign}{slot('sub', 'n')}{fraction}</m:nary></m:oMath>"
     assert docx_to_markdown(docx(paragraph("Area ", extra=square), f"<w:p>{total}</w:p>")) == (
         "Area $r^{2}$\n\n$$\\sum_{n} \\frac{1}{n}$$"
     )

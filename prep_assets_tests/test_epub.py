@@ -4,7 +4,8 @@ from prep_assets.errors import Dropped
 from prep_assets.stages.extract.epub import epub_to_markdown
 from prep_assets_tests.test_docx import zipped
 
-PACKAGE = """<package xmlns="urn:opf" xmlns:dc="urn:dc"><metadata><dc:title>渡船</dc:title></metadata><manifest>
+PACKAGE = """<package xmlns="urn:opf" xmlns:dc="urn:dc"><metadata><dc:title>渡船</dc:title></metadata>
+<manifest>
 <item id="b" href="text/b.xhtml" media-type="application/xhtml+xml"/>
 <item id="a" href="text/a%201.xhtml" media-type="application/xhtml+xml"/>
 <item id="nav" href="nav.xhtml" media-type="application/xhtml+xml" properties="nav"/>
@@ -12,9 +13,8 @@ PACKAGE = """<package xmlns="urn:opf" xmlns:dc="urn:dc"><metadata><dc:title>渡�
 
 
 def page(body, encoding="utf-8"):
-    return f'<?xml version="1.0" encoding="{encoding}"?><html><head><title/></head><body>{body}</body></html>'.encode(
-        encoding
-    )
+    html = f"<html><head><title/></head><body>{body}</body></html>"
+    return f'<?xml version="1.0" encoding="{encoding}"?>{html}'.encode(encoding)
 
 
 def epub(first="", second="", **others):

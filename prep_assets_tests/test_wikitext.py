@@ -36,7 +36,8 @@ from prep_assets.stages.extract.wikitext import wikitext_to_markdown
         ),
         ("这是-{zh-cn:软件;zh-tw:軟體}-（{{lang-en|software}}）。[[分类:电脑]]", "这是软件（software）。"),
         (
-            "== A ==\n=== B ===\nText\n== Gallery ==\n<gallery>a.jpg</gallery>\n== References ==\n* x\n=== Web ===\n* y",
+            "== A ==\n=== B ===\nText\n== Gallery ==\n<gallery>a.jpg</gallery>\n"
+            "== References ==\n* x\n=== Web ===\n* y",
             "## A\n\n### B\n\nText",
         ),
     ],
@@ -54,3 +55,9 @@ def test_the_title_heads_an_article_that_has_text():
 def test_redirects_are_dropped(text):
     with pytest.raises(Dropped, match="redirect"):
         wikitext_to_markdown(text, "x")
+
+
+@pytest.mark.parametrize("opener", ["{{a|", "[[a|", "<span "])
+def test_endless_unclosed_markup_is_dropped(opener):
+    with pytest.raises(Dropped, match="too_deep"):
+        wikitext_to_markdown(opener * 5000, "x")

@@ -36,6 +36,11 @@ def test_chinese_is_joined_without_spaces_up_to_each_indent(width):
     assert mend(f"{wrapped}\n{wrapped}") == [f"{paragraph}\n{paragraph}"]
 
 
+def test_chinese_with_a_blank_line_after_every_line():
+    wrapped = "\n\n".join(CHINESE[at : at + 30] for at in range(0, len(CHINESE), 30))
+    assert mend("\n\n".join([wrapped] * 4)) == ["\n\n".join([CHINESE] * 4)]
+
+
 def test_a_wrapped_item_is_joined_but_not_to_the_next():
     item = textwrap.fill(ENGLISH, 70, initial_indent="- ", subsequent_indent="  ")
     assert mend(f"{item}\n{item}") == [f"- {ENGLISH}\n- {ENGLISH}"]
@@ -47,7 +52,7 @@ def test_a_hyphen_at_the_margin_stays():
 
 
 UNWRAPPED = [
-    "The tide goes out across the level sand at break of day,\nAnd leaves the boats to lean upon their keels\n"
+    "The tide goes out across the sand at break of day,\nAnd leaves the boats to lean upon their keels\n"
     "While gulls come down to quarrel in the shallow bay\nAnd one old man is mending broken creels.",
     "Ann: did you manage to get the tickets for the early ferry or not\n"
     "Bob: no they had sold out by the time that I got to the front\nAnn: then we wait.",
@@ -72,8 +77,10 @@ def test_other_lines_keep_their_breaks_even_in_a_wrapped_book(text):
     "text",
     [
         f"{ENGLISH}\n{ENGLISH}",
-        f"东区管道本周三上午检修，请各位住户提前做好储水准备\n{CHINESE}\n西区电梯下周一起分批更换，高层住户出行将受到影响\n{CHINESE}",
-        "you going to the thing tonight or are you staying in again\nnot sure yet, depends on when i get out of work\n"
+        f"东区管道本周三上午检修，请各位住户提前做好储水准备\n{CHINESE}\n"
+        f"西区电梯下周一起分批更换，高层住户出行将受到影响\n{CHINESE}",
+        "you going to the thing tonight or are you staying in again\n"
+        "not sure yet, depends on when i get out of work\n"
         "ok well let me know because i need to book the table by six\nwill do",
     ],
 )

@@ -40,7 +40,8 @@ _ATTRIBUTE = (
     "|async|defer|checked|selected|disabled|controls|nowrap|allowfullscreen|itemscope|hidden)"
 )
 _TAG = re.compile(
-    rf"<(?:(?P<closing>/?)(?P<name>{_BLOCK_TAGS}|{_LINE_TAGS}|{_INLINE_TAGS})(?P<attributes>(?:{_ATTRIBUTE})*+)\s*/?>"
+    rf"<(?=[/!a-z])(?:(?P<closing>/?)(?P<name>{_BLOCK_TAGS}|{_LINE_TAGS}|{_INLINE_TAGS})"
+    rf"(?P<attributes>(?:{_ATTRIBUTE})*+)\s*/?>"
     r"|!--|!doctype html[^<>]*>)",
     re.IGNORECASE | re.ASCII,
 )
@@ -48,9 +49,10 @@ _TAG = re.compile(
 _ABOUT_MARKUP = re.compile(
     r"(?<![\w./-])(?:x?html5?|xml|css|jsx|jsp|php|dom|javascript|jquery|markup|markdown)(?![\w/])"
     r"|(?<![\w/-])(?:tags?|attributes?)(?![\w:/=-])|\ue001`? ?elements?\b|\belements? (?:like|such as) \ue001"
-    r"|[a-z\ue001] ?[的这]?个?(?:标签|標籤|标记|元素)|(?:标签|標籤)[^\n:：]{0,6}\ue001|(?<![票券用构政])[代源][码碼]"
+    r"|[a-z\ue001] ?[的这]?个?(?:标签|標籤|标记|元素)|(?:标签|標籤)[^\n:：]{0,6}\ue001"
+    r"|(?<![票券用构政])[代源][码碼]"
     r"|(?:example|like this|code|snippet|示例|例如|如下|写法)[:：]\s{0,9}\ue001"
-    r"""|[(=+] ?["']\ue001|\ue001["'] ?[;)+]|<\?php|</[a-z]+[\w:-]*>|\{\{|=>|return \(""",
+    r"""|[(=+,] ?["']\ue001|\ue001["'] ?[;)+]|<\?php|</[a-z]+[\w:-]*>|\{\{|=>|return \(""",
     re.IGNORECASE | re.ASCII,
 )
 _NEAR = 300
@@ -108,6 +110,8 @@ def decode_entities(text: str) -> str:
     for match in _ENTITY.finditer(visible):
         if bisect_left(mentions, match.start() - _NEAR) < bisect_left(mentions, match.end() + _NEAR):
             continue
+        if re.fullmatch(r"""[(, ]["']&[^"']*["'][),;]""", text[max(0, match.start() - 2) : match.end() + 2]):
+            continue  # a string in a program
         if match[1][0] == "#" or match[1] in html5:
             edits.append((*match.span(), html.unescape("&" + match[1])))
         elif match[0].startswith("&amp;"):

@@ -11,7 +11,7 @@ from string import ascii_letters, digits
 import numpy as np
 
 from prep_assets.stages.clean import invisible, mojibake
-from prep_assets.stages.clean.layout import SPACES
+from prep_assets.stages.clean.line_kernels import SPACES
 from prep_assets.stages.clean.markup import BASE64_LINE
 from prep_assets.stages.clean.style import BULLETS
 from prep_assets.text.buffers import Texts
@@ -89,7 +89,7 @@ def _scan(data: U8, offsets: I64, table: U64, first_bits: np.uint64, long_run: i
             row = table[np.uint64(point)]
             state = ((state << one) | first_bits) & row
             seen |= state
-            run = (run + 1) & (np.int64(row) >> _BASE64_BIT)
+            run = (run + 1) & int(np.int64(row) >> _BASE64_BIT)
             longest = max(longest, run)
         seen |= ((state << one) | first_bits) & newline
         reached[text] = seen | (np.uint64(longest >= long_run) << np.uint64(_BASE64_BIT))

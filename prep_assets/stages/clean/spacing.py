@@ -3,14 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from prep_assets.stages.clean.layout import (
-    SENTENCE_ENDS,
-    Layout,
-    among,
-    assemble,
-    following,
-    previous,
-)
+from prep_assets.stages.clean.layout import SENTENCE_ENDS, Layout, among, following, previous
+from prep_assets.stages.clean.line_kernels import assemble
 from prep_assets.stages.clean.style import BULLETS
 from prep_assets.text import markdown
 from prep_assets.text.buffers import Texts
@@ -25,9 +19,8 @@ def tidy_spaces(column: pa.Array) -> pa.Array:
     lines = Layout.of(Texts.of(column))
     item = lines.matches(rf"^([-{BULLETS}]|\d{{1,3}}[.)])\s", among(lines.first, f"-{BULLETS}0123456789"))
     listed = lines.by_outline.spread(item[lines.by_outline.firsts]) & lines.indented
-    listed |= (
-        item & ~lines.opens_text & (previous(item) | (following(item) & lines.indented)) & (lines.indent > 1)
-    )
+    listed |= item & ~lines.opens_text & (previous(item) | (following(item) & lines.indented))
+    listed &= lines.indent > 1
     code = lines.in_code & (lines.indented | ~lines.mostly_wide)
     preformatted = _preformatted(lines) & ~listed
     shaped = lines.verbatim | code | lines.drawn | lines.in_columns | preformatted

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from prep_assets.stages.clean.layout import SPACES, Layout, among, following
+from prep_assets.stages.clean.layout import Layout, among, following
+from prep_assets.stages.clean.line_kernels import SPACES
 from prep_assets.text import markdown
 from prep_assets.text.buffers import Texts
 

@@ -4,21 +4,14 @@ One break proves little, so a text or a block must first show that it is wrapped
 in mid-sentence, at about the same column. Verse, dialogue, lists, tables and code do not.
 """
 
+from string import ascii_letters
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prep_assets.stages.clean.layout import (
-    JUDGED_WIDTH,
-    ONE_SPACE,
-    SENTENCE_ENDS,
-    Groups,
-    Layout,
-    among,
-    assemble,
-    following,
-    previous,
-)
+from prep_assets.stages.clean.layout import SENTENCE_ENDS, Groups, Layout, among, following, previous
+from prep_assets.stages.clean.line_kernels import JUDGED_WIDTH, ONE_SPACE, assemble
 from prep_assets.text import markdown
 from prep_assets.text.buffers import Texts
 from prep_assets.text.compiled import I64, Bools
@@ -33,6 +26,7 @@ _STARTS_AFRESH = rf"^({_LIST_MARKER}|{_SPEAKER}|[>|]|[-=_*~]{{3}}|\[[^\]]+\]: |!
 _LABEL = r"^([a-z][\w.-]{0,15}: |\p{Han}{1,5}[：:])"
 
 _NARROWEST_MARGIN = 40
+_FEWEST_DOUBLE_SPACED = 5
 _STOPS = SENTENCE_ENDS + ":：；）)"
 
 
@@ -59,54 +53,64 @@ def mend_wrapped_lines(column: pa.Array) -> pa.Array:
 
 
 def _with_long_neighbours(texts: Texts) -> I64:
-    """Texts in which a line of a likely length runs straight into another. Most have none."""
+    """Texts in which a line of a likely length runs into another. Most have none."""
     lines = markdown.split_lines(texts)
     size, prose = lines.ends - lines.starts, lines.kinds == markdown.PROSE
-    likely = np.flatnonzero(
-        prose & following(prose) & (size >= _NARROWEST_MARGIN) & (size < 1.5 * JUDGED_WIDTH)
-    )
+    likely = np.flatnonzero(prose & (size >= _NARROWEST_MARGIN) & (size < 1.5 * JUDGED_WIDTH))
     owners = np.searchsorted(lines.bounds, likely, "right") - 1
-    return np.unique(owners[likely + 1 < lines.bounds[owners + 1]])
+    adjacent = following(prose)[likely] & (likely + 1 < lines.bounds[owners + 1])
+    ends = lines.ends[likely] - (texts.data[lines.ends[likely] - 1] == ord("\r"))
+    ends_in_han = np.isin(texts.data[ends - 3], range(0xE4, 0xEA))
+    double_spaced = np.flatnonzero(np.bincount(owners[ends_in_han]) >= _FEWEST_DOUBLE_SPACED)
+    return np.union1d(owners[adjacent], double_spaced)
 
 
 def _soft_breaks(lines: Layout) -> Bools:
     """Whether each line runs on into the next."""
-    prose = lines.kind == markdown.PROSE
-    runs_on = prose & following(prose & ~lines.opens_block)
+    prose, blocks = lines.kind == markdown.PROSE, lines.by_block
     chinese = lines.mostly_wide & ~((lines.first >= 0xAC00) & (lines.first <= 0xD7A3))
+    adjacent = prose & following(prose & ~lines.opens_block)
+    # Chinese copied from old web pages often has a blank line after every line.
+    spaced = prose & chinese & following(prose & (lines.blanks == 1) & ~lines.opens_text)
+    spaced &= ~among(lines.last, _STOPS)
     # The sign of a wrap: the next line starts in lower case or, in Chinese, this one ends with no mark.
     next_lower = following(_is_lower(lines.first))
     ends_in_word = (lines.last >= 0x3041) & (lines.last <= 0xD7A3) & (lines.has_chinese_clause | ~chinese)
-    broken = runs_on & np.where(lines.mostly_wide, ends_in_word, next_lower & ~among(lines.last, ".!?"))
+    broken = (adjacent | spaced) & np.where(
+        lines.mostly_wide, ends_in_word, next_lower & ~among(lines.last, ".!?")
+    )
     broken &= (lines.width >= _NARROWEST_MARGIN) & (lines.width < JUDGED_WIDTH)
     suspect = lines.by_text.any(broken)
     if not suspect.any():
         return suspect
 
-    fresh = lines.matches(_STARTS_AFRESH, suspect & previous(runs_on))
-    label = lines.matches(_LABEL, suspect & (runs_on | previous(runs_on)))
-    blocks = lines.by_block
+    plain_words = among(lines.first, ascii_letters) & ~lines.has_sign & (lines.wide == 0)
+    fresh = lines.matches(_STARTS_AFRESH, suspect & previous(adjacent | spaced) & ~plain_words)
+    label = lines.matches(_LABEL, suspect & (adjacent | previous(adjacent)) & ~plain_words)
     fresh |= label & blocks.spread(blocks.count(label) * 2 > blocks.sizes)
     shaped = lines.in_code | lines.in_columns | lines.drawn | among(lines.first, ">|")
     deeper = np.diff(lines.indent, append=0) > 0
-    runs_on &= ~shaped & ~following(shaped | fresh) & ~(deeper & (chinese | ~next_lower))
-    runs_on &= ~(chinese & following((lines.indent > 0) & ~lines.indented))
-    runs_on &= ~(among(lines.last, "\"'”’」") & following(among(lines.first, "\"'“‘「")))  # the next speaker
-    runs_on &= lines.last != ord("\\")
-    broken &= runs_on
+    hard = shaped | following(shaped | fresh) | (deeper & (chinese | ~next_lower)) | (lines.last == ord("\\"))
+    hard |= among(lines.last, "\"'”’」") & following(among(lines.first, "\"'“‘「"))  # the next speaker
+    spaced &= ~hard
+    adjacent &= ~hard & ~(chinese & following((lines.indent > 0) & ~lines.indented))
 
-    soft = _at_margin(lines, runs_on, broken, chinese, lines.by_text, fewest=1)
-    soft |= _at_margin(lines, runs_on, broken, chinese, blocks, fewest=3)
+    soft = _at_margin(lines, adjacent, broken, chinese, lines.by_text, fewest=1)
+    soft |= _at_margin(lines, adjacent, broken, chinese, blocks, fewest=3)
+    soft |= _at_margin(lines, spaced, broken, chinese, lines.by_text, fewest=_FEWEST_DOUBLE_SPACED)
     # Verse inside a wrapped book: line after line starts with a capital.
     fewest_breaks = np.where(blocks.count(lines.indent > 1) == blocks.sizes, 1, 3)
-    verse = blocks.spread((blocks.count(broken) == 0) & (blocks.count(runs_on) >= fewest_breaks))
-    return soft & ~(verse & ~chinese)
+    verse = blocks.spread((blocks.count(broken & adjacent) == 0) & (blocks.count(adjacent) >= fewest_breaks))
+    return np.asarray(soft & ~(verse & ~chinese))
 
 
 def _at_margin(
     lines: Layout, runs_on: Bools, broken: Bools, chinese: Bools, groups: Groups, fewest: int
 ) -> Bools:
     """The breaks at the margin, in the groups of lines that have one."""
+    broken = broken & runs_on
+    if np.count_nonzero(broken) < fewest:
+        return np.zeros_like(broken)
     margins = _medians(lines.width, broken, groups)
     margin, stops = groups.spread(margins), among(lines.last, _STOPS)
     # Chinese can break anywhere, so its lines are nearly equal. Words leave a ragged edge.
@@ -128,7 +132,8 @@ def _at_margin(
     # Where only a short line marks the end of a paragraph, a stop near the margin may be one too.
     marked = lines.by_text.count(lines.opens_block | (lines.indent > 0)) > 1
     full &= ~stops | lines.by_text.spread(marked) | ((lines.width >= margin - 4) & ~chinese)
-    return groups.spread(wrapped) & (full | (broken & ~chinese & (lines.width <= margin + slack)))
+    short = broken & ~chinese & (lines.width <= margin + slack)
+    return np.asarray(groups.spread(wrapped) & (full | short))
 
 
 def _medians(values: I64, where: Bools, groups: Groups) -> I64:

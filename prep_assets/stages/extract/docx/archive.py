@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -11,7 +12,7 @@ from prep_assets.errors import Dropped
 MAX_UNPACKED_BYTES = 128_000_000
 """Of the members that are read, so pictures do not count. A thousand pages of Word XML take 10 MB."""
 
-Node = etree._Element
+Node: TypeAlias = etree._Element
 
 
 class Archive:

@@ -29,7 +29,7 @@ _CODE_SIGNS = re.compile(r"[=;{}<>_*#$]|\w\(|^\s{2,}\S.{0,40}$")
 _LONGEST_HEADING = 200
 
 Piece = tuple[str, str]
-"""How a stretch of a paragraph is set (`""`, `code`, `sup`, `sub`, or `html` for ready markup), and its text."""
+"""How some text is set (`""`, `code`, `sup`, `sub`, or `html` for ready markup), and that text."""
 
 
 def docx_to_markdown(content: bytes) -> str:
@@ -176,7 +176,7 @@ class _Document:
         return "code" if self.font_marks_code and self.is_monospace(run, style) else ""
 
     def table(self, table: Node) -> str:
-        rows = []
+        rows: list[str] = []
         for row in _children(table, ("tr",)):
             tag = "td" if rows else "th"
             cells = [f"<{tag}></{tag}>"] * min(integer(attribute(row.find("trPr/gridBefore"))), 63)

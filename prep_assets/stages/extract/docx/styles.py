@@ -8,7 +8,8 @@ from prep_assets.stages.extract.docx.archive import Node, attribute
 MONOSPACE = re.compile(r"courier|consol|mono(?!type)|menlo|monaco|\bcode\b|lucida ?(sans )?typewriter", re.I)
 
 _CODE_STYLE = re.compile(
-    r"(source |inline |html )?code( ?(block|char|listing|sample|text))?|.*(preformatted|verbatim).*|macro text|代码块?"
+    r"(source |inline |html )?code( ?(block|char|listing|sample|text))?"
+    r"|.*(preformatted|verbatim).*|macro text|代码块?"
 )
 _HEADING_STYLE = re.compile(r"(?:heading|标题|標題) ?([1-9])")
 _CHINESE_DIGITS = "零一二三四五六七八九"

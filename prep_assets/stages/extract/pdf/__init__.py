@@ -1,4 +1,4 @@
-"""PDF files. A page only says where each glyph goes, so lines, columns, tables and paragraphs are inferred."""
+"""PDF files. A page only says where each glyph goes, so lines, columns and paragraphs are inferred."""
 
 from prep_assets.stages.extract.html.markdown import html_to_markdown
 from prep_assets.stages.extract.pdf.blocks import blocks_to_html

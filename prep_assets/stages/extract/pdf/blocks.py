@@ -21,7 +21,8 @@ from prep_assets.stages.extract.pdf.page import (
 _BULLET = re.compile(r"[•●○◦■□▪◆◇►➢✓·]\s*|[-–*o] ")
 _NUMBER = re.compile(r"([0-9]{1,3})[.)](?: |(?=[^\x00-\x7f]))")
 _LABEL = re.compile(
-    r"\[\d{1,3}\]|\(?[a-z]\) |[A-Z]\. |\d*(\.\d+)+ |[\d一二三四五六七八九十]+[、．]|[（(][\d一二三四五六七八九十]+[）)]"
+    r"\[\d{1,3}\]|\(?[a-z]\) |[A-Z]\. |\d*(\.\d+)+ |[\d一二三四五六七八九十]+[、．]"
+    r"|[（(][\d一二三四五六七八九十]+[）)]"
     r"|第[\d一二三四五六七八九十百零]+[章节節条條]"
 )
 _SECTION_NUMBER = re.compile(r"\d{1,2}((\.\d{1,2})*)\.? ")
@@ -266,7 +267,7 @@ def _listing(lines: list[Span]) -> str:
 
 
 def _table(table: Table, words: Counter[str]) -> str:
-    rows = []
+    rows: list[str] = []
     for row in table.cells:
         if any(row):
             tag = "td" if rows else "th"

@@ -9,7 +9,8 @@ _MARGIN = 0.2
 """The share of a page's height, at top and bottom, in which furniture is looked for."""
 _MOST_ROWS = 3
 _PAGE_NUMBER = re.compile(
-    r"[-–—·\[(]? ?(page |p\. ?|第 ?)?(\d{1,4}(-\d{1,3})?|[ivx]{1,6})( ?[页頁])?([ ,，]*(of|/|共) ?\d{1,4}( ?[页頁])?)? ?[-–—·\])]?",
+    r"[-–—·\[(]? ?(page |p\. ?|第 ?)?(\d{1,4}(-\d{1,3})?|[ivx]{1,6})( ?[页頁])?"
+    r"([ ,，]*(of|/|共) ?\d{1,4}( ?[页頁])?)? ?[-–—·\])]?",
     re.IGNORECASE,
 )
 
@@ -58,7 +59,7 @@ def _edges(page: Page) -> list[list[tuple[list[Span], bool]]]:
 
 
 def _signs(row: list[Span], page: int) -> list[tuple[str, int]]:
-    """What would be the same on another page: the words, or a number at either end that counts with the pages."""
+    """What would be the same on another page: the words, with or without a number that counts pages."""
     text, height = merged(row).text, round(row[0].baseline / 12)
     signs = [(text, height)]
     for number in list(re.finditer(r"\d{1,4}", text))[:8]:

@@ -17,7 +17,7 @@ _DEEPEST = 12
 def split_columns(items: list[Item], depth: int = 0) -> list[list[Item]]:
     """Groups of items, each to be read from the top down, in the order in which they are read."""
     starts = Counter(round(item.left) for item in items if _is_running_text(item))
-    best: tuple[int, list[Item], float] = (0, [], 0)
+    best: tuple[int, list[Item], int] = (0, [], 0)
     likeliest = starts.most_common(_MOST_GUTTERS_TRIED if depth < _DEEPEST else 0)
     # Also a little further out, since quotation marks may hang in the gutter.
     for gutter in (start - clearance for start, _ in likeliest for clearance in (2, 7)):

@@ -4,7 +4,7 @@ import ctypes
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 import pypdfium2 as pdfium
@@ -31,7 +31,7 @@ def read_pages(content: bytes) -> list[Page]:
             for source in document:
                 with closing(source), closing(source.get_textpage()) as layer:
                     turns = _quarter_turns(layer)
-                    _, _, top, bottom = _turn_box(*source.get_bbox(), turns)
+                    _, _, top, bottom = _turn_box(source.get_bbox(), turns)
                     words, lost = _words(layer, turns, top, bottom)
                     rules, has_picture = _drawings(source, turns)
                     pages.append(Page(list(_spans(words)), rules, top, bottom))
@@ -54,7 +54,7 @@ def read_pages(content: bytes) -> list[Page]:
 
 
 def _quarter_turns(layer: pdfium.PdfTextPage) -> int:
-    """The direction of most of the text. What runs otherwise is a stamp, a watermark or the label of an axis."""
+    """The direction of most text. What runs aslant is a stamp, a watermark or the label of an axis."""
     count = layer.count_chars()
     angles = (raw.FPDFText_GetCharAngle(layer, index) for index in range(0, count, count // 40 + 1))
     return Counter(round(angle / (math.pi / 2)) % 4 for angle in angles).most_common(1)[0][0] if count else 0
@@ -64,13 +64,14 @@ def _turn(x: float, y: float, turns: int) -> tuple[float, float]:
     return ((x, -y), (-y, -x), (-x, y), (y, x))[turns]
 
 
-def _turn_box(left: float, bottom: float, right: float, top: float, turns: int) -> Rule:
+def _turn_box(edges: Iterable[float], turns: int) -> Rule:
+    left, bottom, right, top = edges
     (x0, y0), (x1, y1) = _turn(left, bottom, turns), _turn(right, top, turns)
     return Rule(min(x0, x1), max(x0, x1), min(y0, y1), max(y0, y1))
 
 
 def _words(layer: pdfium.PdfTextPage, turns: int, top: float, bottom: float) -> tuple[list[Word], int]:
-    """Also how many glyphs have no known character. Calls into PDFium are the cost, so few are made a word."""
+    """Also how many glyphs have no known character. Calls into PDFium are the cost: a few for each word."""
     handle = layer.raw
     points = (raw.FPDFText_GetUnicode(handle, index) for index in range(layer.count_chars()))
     # PDFium writes a hyphen at the end of a line as U+0002, and joins the next line on.
@@ -84,7 +85,7 @@ def _words(layer: pdfium.PdfTextPage, turns: int, top: float, bottom: float) -> 
     def place(index: int) -> tuple[Rule, float]:
         raw.FPDFText_GetLooseCharBox(handle, index, box)
         raw.FPDFText_GetCharOrigin(handle, index, x, y)
-        return _turn_box(box.left, box.bottom, box.right, box.top, turns), _turn(x.value, y.value, turns)[1]
+        return _turn_box((box.left, box.bottom, box.right, box.top), turns), _turn(x.value, y.value, turns)[1]
 
     def add(start: int, end: int, spaced: bool) -> None:
         raw.FPDFText_GetMatrix(handle, start, matrix)
@@ -167,8 +168,7 @@ def _drawings(page: pdfium.PdfPage, turns: int) -> tuple[list[Rule], bool]:
         has_picture |= kind in (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM)
         if kind != raw.FPDF_PAGEOBJ_PATH or not raw.FPDFPageObj_GetBounds(item, *edges):
             continue
-        left, bottom, right, top = (edge.value for edge in edges)
-        box = _turn_box(left, bottom, right, top, turns)
+        box = _turn_box((edge.value for edge in edges), turns)
         thin, long = sorted((box.right - box.left, box.bottom - box.top))
         if thin <= _RULE_THICKNESS < long:
             rules.append(box)

@@ -13,6 +13,10 @@ from prep_assets.stages.extract.docx.lists import ListNesting
 from prep_assets.stages.extract.html.markdown import html_to_markdown
 from prep_assets.stages.extract.wikitext.templates import expand
 
+MAX_UNCLOSED = 300
+"""The parser reads to the end of the text for each, so thousands would take minutes."""
+
+_PAIRS = (("{{", "}}"), ("[[", "]]"), ("{|", "|}"), ("<div", "</div"))
 _REDIRECT = re.compile(r"\s*#\s*[^\W\d_]+\s*:?\s*\[\[([^\[\]]+)\]\][^\n]*(\s*(\{\{.*|\[\[.*))*\s*")
 # Citations hold most of an article's markup, so cutting them before the parse saves most of its time.
 _OPAQUE = re.compile(r"<!--|<(ref|nowiki|pre|source|syntaxhighlight|math)(\s[^<>]*)?>", re.IGNORECASE)
@@ -33,7 +37,8 @@ _LIST_LINE = re.compile(r"([*#:;]+)\s*(.*)")
 _CUT = "\x01"
 """Stands where a template gave nothing, until the brackets and spaces that it leaves behind are tidied."""
 _LEFT_BY_CUT = re.compile(
-    r" ?[(（][ ,;，；]{0,5}\x01[ ,;，；\x01]{0,30}[)）]|(?<=[(（]) ?\x01[ ,;，；\x01]*|[ ,;]{0,3}\x01[ \x01]{0,9}(?=[.,;)])|\x01"
+    r" ?[(（][ ,;，；]{0,5}\x01[ ,;，；\x01]{0,30}[)）]|(?<=[(（]) ?\x01[ ,;，；\x01]*"
+    r"|[ ,;]{0,3}\x01[ \x01]{0,9}(?=[.,;)])|\x01"
 )
 _UNCLOSED_TAG = re.compile(
     r"&lt;(/?(?:li|[ou]l|p|br|div|center|small|big|span|font|[biu])(?: [^&\n]{0,200})?/?)&gt;"
@@ -48,7 +53,11 @@ _BACK_MATTER = re.compile(
 def wikitext_to_markdown(text: str, title: str | None) -> str:
     if len(text) < 2000 and (redirect := _REDIRECT.fullmatch(text)):
         raise Dropped("redirect", f"to {redirect[1]}")
-    code = mwparserfromhell.parse(_without_citations(text), skip_style_tags=True)
+    text = _without_citations(text)
+    tags_open = len(re.findall(r"<[A-Za-z]+\s[^<>]*+(?!>)", text))
+    if max(tags_open, *(text.count(opener) - text.count(closer) for opener, closer in _PAIRS)) > MAX_UNCLOSED:
+        raise Dropped("too_deep", f"more than {MAX_UNCLOSED} templates, links or tags are never closed")
+    code = mwparserfromhell.parse(text, skip_style_tags=True)
     html = _VARIANTS.sub(_one_variant, "".join(_sections(code)))
     body = html_to_markdown(html.replace(_CUT, ""))
     return f"# {title}\n\n{body}" if title and body else body
@@ -191,7 +200,7 @@ def _tag(tag: nodes.Tag) -> str:
 
 
 def _table(table: nodes.Tag) -> str:
-    """The parser gives the caption as a cell that starts with `+`, and the first row's cells without a row."""
+    """The parser gives the caption as a cell that starts with `+`."""
     caption, parts = "", []
     for node in table.contents.nodes:
         html = _node(node)
@@ -209,7 +218,7 @@ def _verbatim(text: str, entities: bool = False) -> str:
 
 
 def _one_variant(match: re.Match[str]) -> str:
-    """Chinese wikis write `-{zh-cn:软件;zh-tw:軟體}-`. With a flag such as H it is a rule, and shows nothing."""
+    """Chinese wikis write `-{zh-cn:软件;zh-tw:軟體}-`. Flagged H or T, it shows nothing."""
     if match[1] in ("H", "T"):
         return ""
     first = re.match(r"\s*zh(?:-\w+)?\s*:([^;]*)", match[2])

@@ -31,8 +31,9 @@ _CONSTANTS = {
     "no": "No",
 }
 _FIRST_ARGUMENT = re.compile(
-    r"no ?(wrap|br|bold|italic)|small(er|caps)?|big|larger?|sc|em|strong|var|mvar|math|abbr|tooltip|vanchor|ipa|"
-    r"unicode|nts|cent(er|re)|longitem|keypress|flag(country|u)?|ill|interlanguage link( multi)?|link-\w+|le|lj|lk|"
+    r"no ?(wrap|br|bold|italic)|small(er|caps)?|big|larger?|sc|em|strong|var|mvar|math|abbr|tooltip|vanchor|"
+    r"ipa|unicode|nts|cent(er|re)|longitem|keypress|flag(country|u)?|"
+    r"ill|interlanguage link( multi)?|link-\w+|le|lj|lk|"
     r"(plain|flat) ?list|linktext|sic|audio|iast|polytonic|nastaliq|vr|dts|lang-[\w-]+|script/\w+|noteta-text"
 )
 _LAST_ARGUMENT = re.compile(r"lang|rtl-lang|transl(iteration)?|script|native name|sort|colou?r|resize|tsl")
