@@ -119,7 +119,7 @@ def _project_file(found: Sequence[Found], recipe: str | None) -> str:
         *(
             line
             for own in found
-            for line in _source_lines(own, target and ("target" if own is target else "general"))
+            for line in _source_lines(own, ("target" if own is target else "general") if target else None)
         ),
     ]
     languages = sum((own.languages for own in found), Counter[str]())

@@ -118,7 +118,7 @@ class Project(Settings):
     """Where the training set goes. Unset: `out` for prep.yaml, and `out-NAME` for NAME.yaml."""
     store: Annotated[str | None, RelativeToFile] = None
     """Where snapshots and the stages' results go. Unset: `.prep` beside the project file."""
-    workers: int | None = Field(None, ge=1, le=4096)
+    workers: int | None = Field(default=None, ge=1, le=4096)
     """Processes to work with. Unset: as many as the cores and memory allow."""
     schedule: Annotated[str, AfterValidator(_cron)] | None = None
     """When `prep ui` starts new crawls and brings everything up to date, as cron writes it: `0 3 * * *`."""

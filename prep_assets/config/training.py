@@ -45,7 +45,7 @@ class TokenizerTraining(Settings):
     """Byte-level BPE, or a Unigram model with byte fallback, which encodes several times slower."""
     vocab_size: Annotated[Count, Field(ge=300, le=1_000_000)] | None = None
     """Entries, EOS included. Unset: sized to the corpus, from 1,024 to 64,000."""
-    sample_mb: float | None = Field(None, gt=0, le=2000)
+    sample_mb: float | None = Field(default=None, gt=0, le=2000)
     """Megabytes of text to train on, spread evenly over domains and languages. Unset: 1 for each 1,000
     entries."""
     revision: int = 1
@@ -59,7 +59,7 @@ class TokenizerChoice(Settings):
     """A `tokenizer.json`, or the folder that holds one."""
     train: TokenizerTraining | None = None
     """Train one on the filtered corpus. This is the default."""
-    eos: str | None = Field(None, min_length=1)
+    eos: str | None = Field(default=None, min_length=1)
     """The token that ends each document. Unset: the one that the tokenizer's own files name."""
     compare: tuple[str, ...] = ()
     """Hub names of tokenizers whose characters per token are shown beside this one's."""
@@ -105,9 +105,9 @@ class Mix(Settings):
     total_tokens: Annotated[Count, Field(gt=0)] | None = None
     """Tokens in train and validation together, EOS included: `50B`, `8M` or a number. Unset: the largest
     mix that honours the shares."""
-    shares: dict[str, ShareRange] | None = Field(None, min_length=1)
+    shares: dict[str, ShareRange] | None = Field(default=None, min_length=1)
     """Each domain's share of the tokens: `0.65`, `65%` or `{min: 0.1, max: 0.3}`. Unset: as in the data."""
-    max_epochs: float = Field(1, ge=1, le=16)
+    max_epochs: float = Field(default=1, ge=1, le=16)
     """How many times a domain's text may be used when it falls short of its share."""
     max_site_share: Annotated[Portion, Field(ge=0.001)] | None = None
     """The most that one site may give of its domain's tokens. Documents without a URL belong to no site."""
@@ -118,7 +118,7 @@ class Mix(Settings):
     512 tokens, 50% from those of 513 to 4,096, and the rest from longer ones."""
     weight_by: str | None = None
     """The name of a classifier. A document's chance of being chosen is in proportion to that score."""
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     """Decides which documents are chosen, which go to validation, and their order."""
 
     @field_validator("shares")
@@ -138,11 +138,11 @@ class Mix(Settings):
 
 
 class Pack(Settings):
-    seq_len: Count = Field(4096, ge=8, le=2**24)
+    seq_len: Count = Field(default=4096, ge=8, le=2**24)
     """Tokens in each training row."""
     validation: Annotated[Portion, Field(le=0.5)] = 0.005
     """The share of documents that is held out."""
-    formats: tuple[ExportFormat, ...] = Field(("packed", "llamafactory"), min_length=1)
+    formats: tuple[ExportFormat, ...] = Field(default=("packed", "llamafactory"), min_length=1)
     """The folders to write."""
     split_long_documents: bool = True
     """In `llamafactory`, cut documents at paragraphs so that each row fits `seq_len`."""

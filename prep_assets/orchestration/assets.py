@@ -1,6 +1,7 @@
 """The assets, as the UI materializes them: any selection, over any range of partitions, in one run."""
 
 from collections.abc import Iterator
+from typing import Any, cast
 
 import dagster as dg
 
@@ -29,9 +30,11 @@ def define_asset(names: Names, asset: Asset) -> dg.AssetsDefinition:
         code_version=asset.code_version,
         check_specs=check_specs(asset.name, key),
         required_resource_keys={names.runner},
-        dagster_type=dg.Nothing,  # the data is in prep's store, so no I/O manager has anything to keep
+        dagster_type=cast(
+            dg.DagsterType, dg.Nothing
+        ),  # the data is in prep's store, so no I/O manager has anything to keep
     )
-    def materialize(context: dg.AssetExecutionContext):  # type: ignore[no-untyped-def]
+    def materialize(context: dg.AssetExecutionContext) -> Any:
         yield from _materialize(context, names, asset)
 
     return materialize

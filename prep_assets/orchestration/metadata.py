@@ -3,6 +3,7 @@ since Dagster's Markdown would fetch any image that a document names."""
 
 import base64
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import dagster as dg
 
@@ -14,7 +15,7 @@ from prep_assets.pipeline.graph import ASSETS
 from prep_assets.pipeline.inventory import Partition
 from prep_assets.store.manifests import Manifest, Row
 
-Metadata = dict[str, dg.MetadataValue[object] | str | int | float | bool]
+Metadata = dict[str, Any]
 
 
 def _image(svg: str) -> dg.MarkdownMetadataValue:

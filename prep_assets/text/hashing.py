@@ -17,7 +17,7 @@ def rehash(hashes: NDArray[np.uint64], salt: NDArray[np.int64] | int) -> NDArray
     mixed = hashes ^ np.asarray(salt, np.uint64).reshape(-1) * np.uint64(0x9E3779B97F4A7C15)
     for multiplier in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):
         mixed = (mixed ^ (mixed >> np.uint64(33))) * np.uint64(multiplier)
-    return mixed ^ (mixed >> np.uint64(33))
+    return np.asarray(mixed ^ (mixed >> np.uint64(33)))
 
 
 def uniform(hashes: NDArray[np.uint64]) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from prep_assets.pipeline.builds.scoring import count_languages, spreads_of
 from prep_assets.pipeline.job import Job
 from prep_assets.pipeline.judging import Judge, judges
 from prep_assets.pipeline.shards import ShardFiles
-from prep_assets.stages.privacy.masking import mask_texts
+from prep_assets.stages.privacy.masking import Masked, mask_texts
 from prep_assets.store.manifests import Product, ShardReport
 from prep_assets.store.schemas import FILTERED_SET
 from prep_assets.store.tables import column, conform, rows_for
@@ -25,7 +25,7 @@ def _filter(shard: ShardFiles, judge: dict[bool, Judge], privacy: Privacy) -> Sh
     scores = rows_for(shard.read("quality_scores"), column(rows, "id"))
     verdicts = judge[shard.is_code].verdicts(scores)
     columns = {name: column(verdicts, name) for name in verdicts.column_names}
-    changes, found = pa.nulls(len(rows), pa.large_string()), {}
+    changes, found = Masked(pa.nulls(len(rows), pa.large_string()), {})
     if privacy.action != "keep":
         # Dropped rows are masked too: from here on, every row may be shown.
         paths = column(shard.lookup("raw_snapshot", rows, "path"), "path") if shard.is_code else None

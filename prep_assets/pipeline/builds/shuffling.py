@@ -125,7 +125,7 @@ def _sort(target: Target, bucket: Bucket, runs: Sequence[Run]) -> _Sorted:
         file.write(ids.data)
     heavy = [name for name in ("token_ids", "text", "key", "bucket") if name in table.column_names]
     write_table(target.documents_path(bucket), table.drop_columns(heavy))
-    counts = {}
+    counts: dict[str, int] = {}
     for name in dict.fromkeys(target.pack.formats):
         if write := FORMATS[name].write_documents:
             counts |= {f"{name}.{key}": count for key, count in write(target, bucket, table).items()}

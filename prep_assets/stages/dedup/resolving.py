@@ -85,8 +85,11 @@ def resolve(candidates: pa.Table, near: float) -> Resolution:
     """Go through rows in rank order, and drop one only for a kept one in its scope and within its threshold."""
     keys, key_bounds = from_binary(column(candidates, "bands"), np.uint64)
     sketch, sketch_bounds = from_binary(column(candidates, "sketch"), np.uint32)
-    plain = (numbers(candidates, name).copy() for name in ("text_hash", "scope", "threshold"))
-    return Resolution(*_resolve(first_sharers(keys), key_bounds, sketch, sketch_bounds, *plain, near))
+    hashes, scopes, thresholds = (
+        numbers(candidates, name).copy() for name in ("text_hash", "scope", "threshold")
+    )
+    bands = first_sharers(keys)
+    return Resolution(*_resolve(bands, key_bounds, sketch, sketch_bounds, hashes, scopes, thresholds, near))
 
 
 @kernel

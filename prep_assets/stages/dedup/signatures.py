@@ -100,7 +100,7 @@ def sketches(hashes: U32, bounds: I64) -> tuple[U32, I64]:
             table[:room] = empty
             stride = (slots << 32) // ceiling
             for index in range(own.size):
-                value = np.int64(own[index])
+                value = int(np.int64(own[index]))
                 if value >= ceiling:
                     continue
                 slot = (value * stride) >> 32

@@ -12,7 +12,7 @@ BINS = 4096
 
 def bins_of(priorities: Ints) -> Ints:
     # By the square root, since weighting crowds the priorities towards zero.
-    return np.minimum(np.sqrt(priorities * 2.0**-PRIORITY_BITS) * BINS, BINS - 1).astype(np.int64)
+    return np.asarray(np.minimum(np.sqrt(priorities * 2.0**-PRIORITY_BITS) * BINS, BINS - 1), np.int64)
 
 
 def histogram(priorities: Ints, tokens: Sequence[Ints]) -> Ints:

@@ -49,7 +49,9 @@ def describe_plan(
             warnings.append(
                 f"`{domain}` has {share:.1%} for {wanted:.1%} planned: its documents are large for the budget."
             )
-    targets = [(f"language {name}", share, languages, name) for name, share in mix.languages.items()]
+    targets: list[tuple[str, float, Counter[object], object]] = [
+        (f"language {name}", share, languages, name) for name, share in mix.languages.items()
+    ]
     targets += [
         (f"length up to {name:,}", share, lengths, number)
         for number, (name, share) in enumerate(mix.lengths.items())

@@ -121,7 +121,7 @@ def cell_quotas(supply: Mapping[Cell, Supply], quotas: Mapping[str, int], mix: M
     room = np.array([supply[cell].within(mix.max_epochs) for cell in cells])
     domains, sites = np.array([cell.domain for cell in cells]), np.array([cell.site for cell in cells])
     is_prose = np.array([cell.language != CODE for cell in cells])
-    targets = [
+    targets: list[tuple[Sequence[object], NDArray[np.bool_], Sequence[tuple[object, float]]]] = [
         ([cell.language for cell in cells], is_prose, list(mix.languages.items())),
         ([cell.length for cell in cells], np.ones_like(is_prose), list(enumerate(mix.lengths.values()))),
     ]

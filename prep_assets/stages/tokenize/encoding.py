@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -48,6 +49,9 @@ class TokenizerRef:
             text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
         )
 
+    def ids(self, text: str) -> I64:
+        return cast(I64, np.from_dlpack(self.encode(text).ids_dlpack))
+
     def decode(self, ids: NDArray[np.integer]) -> str:
         return self.compiled.decode(ids.tolist(), skip_special_tokens=False)
 
@@ -87,7 +91,7 @@ def _parts(text: str, target: int, tokenizer: TokenizerRef) -> Iterator[tuple[in
         ids = _continuation(text, start, end, tokenizer) if start else None
         yield (
             end - start,
-            np.from_dlpack(tokenizer.encode(text[start:end]).ids_dlpack) if ids is None else ids,
+            tokenizer.ids(text[start:end]) if ids is None else ids,
         )
         if (start := end) == len(text):
             return
@@ -97,7 +101,7 @@ def _continuation(text: str, start: int, end: int, tokenizer: TokenizerRef) -> N
     """The ids that `text[start:end]` has within the text, or None where a token straddles `start`."""
     lead = max(0, start - _CONTEXT)
     before = tokenizer.encode(text[lead:start]).ids
-    ids: NDArray[np.int64] = np.from_dlpack(tokenizer.encode(text[lead:end]).ids_dlpack)
+    ids = tokenizer.ids(text[lead:end])
     return ids[len(before) :] if ids[: len(before)].tolist() == before else None
 
 
