@@ -1,18 +1,34 @@
-"""Training a tokenizer, written in the file format that `transformers` reads. Both kinds round-trip any text."""
+"""Training a tokenizer, in the file format that `transformers` reads. Both kinds round-trip any text."""
 
 import io
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
+import numpy as np
 import orjson
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
 
 from prep_assets.stages.tokenize.files import special_token
+from prep_assets.stages.tokenize.merging import Ints, learn_merges
+from prep_assets.text.ragged import from_binary, to_binary
 
 EOS = "<|endoftext|>"
 # GPT-4's split, which tokenizers has a fast path for. Digits go in threes, and indentation stays together.
-_SPLIT = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-# Training alone cuts long runs of letters, such as Chinese with no punctuation: each merge rescans its word.
-_TRAINING_SPLIT = _SPLIT.replace(r"\p{L}+", r"\p{L}{1,48}")
+_SPLIT = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+_BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
+_PRE_TOKENIZER = {
+    "type": "Sequence",
+    "pretokenizers": [
+        {"type": "Split", "pattern": {"Regex": _SPLIT}, "behavior": "Isolated", "invert": False},
+        _BYTE_LEVEL,
+    ],
+}
+_LONGEST_WORD = 144  # bytes; training alone cuts longer runs, so that no token grows without bound
 _LONGEST_SENTENCE = 1000
 
 
@@ -23,43 +39,41 @@ def vocabulary_for(corpus_bytes: int) -> int:
 
 
 def train_bpe(texts: Sequence[str], vocab_size: int, eos: str) -> bytes:
-    import rustbpe
-
-    trainer = rustbpe.Tokenizer()
-    trainer.train_from_iterator(iter(texts), vocab_size - 1, pattern=_TRAINING_SPLIT)
-    ranks: dict[bytes, int] = {}
-    for token, _ in sorted(trainer.get_mergeable_ranks(), key=lambda entry: entry[1]):
-        ranks.setdefault(bytes(token), len(ranks))  # two merges can spell the same bytes
-    # GPT-2's printable stand-ins for the bytes.
-    printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
-    others = [byte for byte in range(256) if byte not in printable]
-    alphabet = {byte: byte for byte in printable} | {byte: 256 + index for index, byte in enumerate(others)}
-
-    def spell(token: bytes) -> str:
-        return token.decode("latin-1").translate(alphabet)
-
-    halves = (_last_merge(token, ranks) for token in ranks if len(token) > 1)
-    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
-    split = {"type": "Split", "pattern": {"Regex": _SPLIT}, "behavior": "Isolated", "invert": False}
-    model = {
-        "type": "BPE",
-        "vocab": {spell(token): rank for token, rank in ranks.items()} | {eos: len(ranks)},
-        "merges": [[spell(part) for part in parts] for parts in halves if len(parts) == 2],
-    }
-    return _file(
-        model, eos, len(ranks), {"type": "Sequence", "pretokenizers": [split, byte_level]}, byte_level
-    )
+    tokens, merges = _byte_alphabet(), []
+    for left, right in learn_merges(*_count_words(texts), vocab_size - len(tokens) - 1):
+        merges.append((tokens[left], tokens[right]))
+        tokens.append(tokens[left] + tokens[right])
+    # Two merges can spell the same bytes. And none may spell EOS, or text would end its document.
+    vocab = {token: number for number, token in enumerate(dict.fromkeys([*tokens, eos]))}
+    merges = [pair for pair in dict.fromkeys(merges) if "".join(pair) != eos]
+    model = {"type": "BPE", "vocab": vocab, "merges": merges}
+    return _file(model, special_token(eos, vocab[eos]), _PRE_TOKENIZER, _BYTE_LEVEL)
 
 
-def _last_merge(token: bytes, ranks: dict[bytes, int]) -> list[bytes]:
-    """The two tokens that this one is made of: what earlier merges leave of its bytes."""
-    parts, own = [token[at : at + 1] for at in range(len(token))], ranks[token]
-    while len(parts) > 2:
-        rank, at = min((ranks.get(parts[at] + parts[at + 1], own), at) for at in range(len(parts) - 1))
-        if rank >= own:
-            break
-        parts[at : at + 2] = [parts[at] + parts[at + 1]]
-    return parts
+def _byte_alphabet() -> list[str]:
+    """GPT-2's printable stand-in for each byte."""
+    printable, others = {*range(33, 127), *range(161, 173), *range(174, 256)}, count(256)
+    return [chr(byte if byte in printable else next(others)) for byte in range(256)]
+
+
+def _count_words(texts: Sequence[str]) -> tuple[NDArray[np.uint8], Ints, Ints]:
+    """The distinct words' bytes end to end, their sizes and their counts.
+
+    tokenizers splits far faster than any regex engine, but gives no offsets. So the text goes through a BPE
+    with no merges, whose ids are the bytes, plus 256 for a byte that continues a word.
+    """
+    alphabet = _byte_alphabet()
+    vocab = {token: number for number, token in enumerate([*alphabet, *(f"##{own}" for own in alphabet)])}
+    model = {"type": "BPE", "vocab": vocab, "merges": [], "continuing_subword_prefix": "##"}
+    splitter = Tokenizer.from_str(_file(model, None, _PRE_TOKENIZER, None).decode()).compile()
+    encoded = (np.from_dlpack(splitter.encode(text).ids_dlpack).astype(np.uint16) for text in texts)
+    ids = np.concatenate([np.empty(0, np.uint16), *encoded])
+    starts = np.append(np.flatnonzero(ids < 256), ids.size)
+    for word in np.flatnonzero(np.diff(starts) > _LONGEST_WORD):
+        ids[starts[word] : starts[word + 1] : _LONGEST_WORD] %= 256
+    words = to_binary(ids.astype(np.uint8), np.append(np.flatnonzero(ids < 256), ids.size)).value_counts()
+    data, bounds = from_binary(words.field("values"), np.uint8)
+    return data, np.diff(bounds), words.field("counts").to_numpy()
 
 
 def train_unigram(texts: Sequence[str], vocab_size: int, eos: str) -> bytes:
@@ -105,11 +119,11 @@ def train_unigram(texts: Sequence[str], vocab_size: int, eos: str) -> bytes:
         "byte_fallback": True,
     }
     decoder = {"type": "Sequence", "decoders": [{"type": "ByteFallback"}, {"type": "Fuse"}]}
-    return _file(model, eos, len(scores) - 1, None, decoder)
+    return _file(model, special_token(eos, len(scores) - 1), None, decoder)
 
 
-def _file(model: dict[str, Any], eos: str, eos_id: int, pre_tokenizer: object, decoder: object) -> bytes:
+def _file(model: dict[str, Any], eos: object, pre_tokenizer: object, decoder: object) -> bytes:
     # Written by hand: tokenizers 1.0 saves a newer format, which transformers cannot read.
     unused = dict.fromkeys(("truncation", "padding", "normalizer", "post_processor"))
     parts = {"pre_tokenizer": pre_tokenizer, "decoder": decoder, "model": model}
-    return orjson.dumps({"version": "1.0", **unused, "added_tokens": [special_token(eos, eos_id)], **parts})
+    return orjson.dumps({"version": "1.0", **unused, "added_tokens": [eos] if eos else [], **parts})
