@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prep_assets.stages.extract.html.layout import MARKS, TAG_MARKS, Array, Layout
+from prep_assets.stages.extract.html.layout import MARKS, TAG_MARKS, Array, Layout, inherited
 
 LEVELS = 64
 _COMMENT = len(TAG_MARKS)
@@ -43,11 +43,14 @@ def describe(page: Layout, scores: WordScores) -> Description:
     blocks, units, plains, proses, worded, described = _box_sums(
         page, np.array([np.ones(size), page.units, plain, prose, scores.words * page.units, page.described])
     )
-    alone = blocks[page.box] == 1
-    near = np.where(alone, page.parent[page.box], page.box)
+    near = page.around
+    alone = near != page.box
     enclosing = np.array([near, page.parent[near], page.parent[page.parent[near]]])
-    marks, depth, peaks = _down_the_tree(page, np.array([-scores.names[0], *scores.names]))
-    bits = marks[page.box] >> np.arange(MARKS, dtype=np.int64)[:, None] & 1
+    depth = inherited(page.parent, np.sign(np.arange(page.parent.size)), np.add)
+    peaks = np.array([-scores.names[0], *scores.names])
+    peaks[:, 0] = -1
+    peaks = inherited(page.parent, peaks, np.maximum)
+    bits = page.marks >> np.arange(len(MARKS))[:, None] & 1
 
     # The box whose own paragraphs hold the most prose is the classic guess at an article's body.
     direct = np.bincount(near, prose, page.parent.size)
@@ -172,19 +175,6 @@ def _box_sums(page: Layout, rows: Array) -> Array:
     rows.cumsum(1, out=running[:, 1:])
     sums: Array = running.take(page.end, 1) - running.take(page.start, 1)
     return sums
-
-
-def _down_the_tree(page: Layout, values: Array) -> tuple[Array, Array, Array]:
-    """Over each box and those around it, short of the page: all marks, their number, the highest values."""
-    above, marks, depth = page.parent, page.marks.copy(), np.ones_like(page.parent)
-    marks[0] = depth[0] = 0
-    values[:, 0] = -1
-    while above.any():  # each round doubles the reach
-        marks |= marks[above]
-        depth += depth[above]
-        values = np.maximum(values, values.take(above, 1))
-        above = above[above]
-    return marks, depth, values
 
 
 def _shifted(rows: Array, by: int) -> Array:

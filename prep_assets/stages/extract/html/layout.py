@@ -48,8 +48,7 @@ NAME_MARKS = (
     "excer|tease| card|promo",
 )
 """Five bytes of words in class names. Other words are learned; these are followed down the tree."""
-MARKS = len(TAG_MARKS) + len(NAME_MARKS) + 1
-"""The last is for hidden elements."""
+MARKS = (*TAG_MARKS, *NAME_MARKS, "hidden")
 _TAG_BITS = {tag: 1 << bit for bit, tags in enumerate(TAG_MARKS) for tag in tags.split()}
 _COUNTED = (b" \n", b".!?", b",;", b"0123456789", bytes(range(65, 91)), bytes(range(0xE3, 0xEE)), b"|:/")
 
@@ -74,6 +73,10 @@ class Layout(NamedTuple):
 
     # For each block:
     box: Array
+    around: Array
+    """The nearest box that holds more than this block."""
+    marks: Array
+    """A bit for each of `MARKS` that is on a box around the block."""
     kind: Array
     chars: Array
     linked: Array
@@ -95,8 +98,12 @@ class Layout(NamedTuple):
     parent: Array
     start: Array
     end: Array
-    marks: Array
     names: Grams
+
+
+def marks_for(*beginnings: str) -> int:
+    """The bits of the `MARKS` that begin so."""
+    return sum(1 << bit for bit, mark in enumerate(MARKS) if mark.startswith(beginnings))
 
 
 def lay_out(outline: Outline) -> Layout:
@@ -121,9 +128,12 @@ def lay_out(outline: Outline) -> Layout:
         ]
     )
     names = Grams(names.hashes, names.starts[firsts])
-    tag_marks = np.array([_TAG_BITS.get(e.tag, 0) | e.hidden << MARKS - 1 for e in elements], np.uint32)
+    tag_marks = np.array([_TAG_BITS.get(e.tag, 0) | e.hidden << len(MARKS) - 1 for e in elements], np.uint32)
     marks = np.bitwise_or.reduceat(tag_marks, firsts)
     marks |= np.bitwise_or.reduceat(_name_bits().take(names.hashes), names.starts)
+
+    marks[0] = 0  # the page's own class names say nothing of any part of it
+    box, parent, start, end = box_of[np.array(owners)], box_of[parent[firsts]], start[firsts], end[firsts]
 
     first_copy: dict[str, int] = {}
     original = np.array([first_copy.setdefault(text[:70], i) for i, text in enumerate(texts)])
@@ -131,7 +141,9 @@ def lay_out(outline: Outline) -> Layout:
     title, description, genres = outline.head
     opening = description[:24] if len(description) >= 24 else "\0"
     return Layout(
-        box=box_of[np.array(owners)],
+        box=box,
+        around=np.where(end[box] - start[box] == 1, parent[box], box),
+        marks=inherited(parent, marks, np.bitwise_or)[box],
         kind=np.array(kinds),
         chars=np.array(list(map(len, texts))),
         linked=np.array(linked),
@@ -145,12 +157,19 @@ def lay_out(outline: Outline) -> Layout:
         genres=genres,
         words=_grams([text[:60] for text in texts]),
         inline_names=_grams([names[:80] for names in inline_names]),
-        parent=box_of[parent[firsts]],
-        start=start[firsts],
-        end=end[firsts],
-        marks=marks,
+        parent=parent,
+        start=start,
+        end=end,
         names=names,
     )
+
+
+def inherited(parent: Array, values: Array, combine: np.ufunc) -> Array:
+    """Each box's values, combined with those of all the boxes around it. Each round doubles the reach."""
+    while parent.any():
+        values = combine(values, values.take(parent, -1))
+        parent = parent[parent]
+    return values
 
 
 def _hashes(data: bytes) -> Array:

@@ -1,12 +1,23 @@
 """The main content of a web page, as Markdown."""
 
+import re
+from contextlib import suppress
 from typing import Literal
+
+import numpy as np
 
 from prep_assets.errors import Dropped
 from prep_assets.stages.extract.html.blocks import read_outline
 from prep_assets.stages.extract.html.markdown import write_markdown
 from prep_assets.stages.extract.html.model import Model, load_model
-from prep_assets.stages.extract.html.selection import choose_blocks
+from prep_assets.stages.extract.html.selection import choose_blocks, expected_f1, is_bare
+from prep_assets.stages.extract.html.layout import lay_out
+
+_UNSURE = 0.5
+"""Below this expected F1, which is one page in a hundred, trafilatura is asked too."""
+_MAX_TAGS_FOR_OPINION = 15_000
+"""trafilatura can take seconds over a larger page."""
+_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 def main_text(html: str, extractor: Literal["auto", "trafilatura"] = "auto") -> str:
@@ -19,7 +30,24 @@ def main_text(html: str, extractor: Literal["auto", "trafilatura"] = "auto") -> 
 
 def content_by_model(html: str, model: Model) -> str:
     outline = read_outline(html, skip_furniture=True)
-    return write_markdown(outline, choose_blocks(outline, model)) if outline.blocks else ""
+    if not outline.blocks:
+        # A page drawn by scripts may still carry its article as structured data.
+        return _second_opinion(html) if '"articleBody"' in html else ""
+    page = lay_out(outline)
+    chance = model.chances(page)
+    if not is_bare(page) and expected_f1(page, chance) < _UNSURE and (opinion := _second_opinion(html)):
+        # trafilatura only votes on the blocks, so that code, tables and formulas are written as ever.
+        letters = _NOT_LETTERS.sub("", opinion)
+        keys = [_NOT_LETTERS.sub("", block.text[:80]) for block in outline.blocks]
+        chance = 0.65 * chance + 0.35 * np.array([len(key) > 8 and key in letters for key in keys])
+    return write_markdown(outline, choose_blocks(outline, page, chance))
+
+
+def _second_opinion(html: str) -> str:
+    if html.count("<") <= _MAX_TAGS_FOR_OPINION:
+        with suppress(Dropped):
+            return _by_trafilatura(html)
+    return ""
 
 
 def _by_trafilatura(html: str) -> str:
