@@ -5,7 +5,7 @@ import re
 from urllib.parse import unquote
 
 from prep_assets.errors import Dropped
-from prep_assets.stages.extract.docx.archive import Archive
+from prep_assets.stages.extract.archive import Archive
 from prep_assets.stages.extract.html.markdown import html_to_markdown
 from prep_assets.text.decoding import decode_bytes
 

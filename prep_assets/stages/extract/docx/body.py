@@ -8,9 +8,8 @@ from itertools import groupby
 from operator import itemgetter
 
 from prep_assets.errors import Dropped
-from prep_assets.stages.extract.docx.archive import Archive, Node, attribute
+from prep_assets.stages.extract.archive import Archive, Node, attribute
 from prep_assets.stages.extract.docx.equations import omml_to_tex
-from prep_assets.stages.extract.docx.lists import ListNesting
 from prep_assets.stages.extract.docx.styles import (
     MONOSPACE,
     Numbering,
@@ -20,6 +19,7 @@ from prep_assets.stages.extract.docx.styles import (
     with_properties,
 )
 from prep_assets.stages.extract.html.markdown import html_to_markdown
+from prep_assets.stages.extract.lists import ListNesting
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _UNSEEN = frozenset({"pPr", "rPr", "sdtPr", "del", "moveFrom", "Fallback", "rt", "instrText"})

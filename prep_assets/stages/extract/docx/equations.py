@@ -2,7 +2,7 @@
 
 import re
 
-from prep_assets.stages.extract.docx.archive import Node, attribute
+from prep_assets.stages.extract.archive import Node, attribute
 
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "{}%#$&_"}

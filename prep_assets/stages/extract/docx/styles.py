@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from prep_assets.stages.extract.docx.archive import Node, attribute
+from prep_assets.stages.extract.archive import Node, attribute
 
 MONOSPACE = re.compile(r"courier|consol|mono(?!type)|menlo|monaco|\bcode\b|lucida ?(sans )?typewriter", re.I)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from itertools import pairwise
 
-from prep_assets.stages.extract.docx.lists import ListNesting
+from prep_assets.stages.extract.lists import ListNesting
 from prep_assets.stages.extract.pdf.order import Item
 from prep_assets.stages.extract.pdf.page import (
     RIGHT_TO_LEFT,

@@ -9,8 +9,8 @@ from mwparserfromhell import nodes
 from mwparserfromhell.wikicode import Wikicode
 
 from prep_assets.errors import Dropped
-from prep_assets.stages.extract.docx.lists import ListNesting
 from prep_assets.stages.extract.html.markdown import html_to_markdown
+from prep_assets.stages.extract.lists import ListNesting
 from prep_assets.stages.extract.wikitext.templates import expand
 
 MAX_UNCLOSED = 300
