@@ -57,7 +57,7 @@ def write_samples(texts: list[str], folder: Path) -> None:
     lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
     pages = "".join(f"<page><ns>0</ns><revision><text>{escape(t)}</text></revision></page>" for t in texts)
     dump = f"<mediawiki>{pages}</mediawiki>".encode()
-    head = b"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: http://example.org/\r\nContent-Length: %d\r\n\r\n"
+    head = b"WARC/1.0\r\nWARC-Type: response\r\nContent-Length: %d\r\n\r\n"
     blocks = [b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n\r\n" + text.encode() for text in texts]
     entries = [head % len(block) + block + b"\r\n\r\n" for block in blocks]
     contents = {

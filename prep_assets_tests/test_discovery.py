@@ -143,6 +143,18 @@ def test_a_folder_of_code(tmp_path):
     }
 
 
+def test_rows_of_code_that_name_no_file(tmp_path):
+    make(tmp_path, "lines.json", content=ROW * 2)
+    make(tmp_path, "table.csv", content="code\nx = 1\n")
+    for name, path, content in [
+        ("lines.json", tmp_path, b"A row."),
+        ("table.csv", tmp_path / "table.csv", b"x = 1"),
+    ]:
+        source = Input(path=str(path), kind="code")
+        record = next(read_records(find_batches(source)["default"][0], source))
+        assert (record.file, record.format, record.content) == (name, "code", content)
+
+
 def test_a_dataset_repository_locally_and_behind_a_url(tmp_path):
     make(tmp_path, "README.md", content="---\nlicense: mit\n---\n# A data set")
     make(tmp_path, ".gitattributes", "dataset_infos.json", "load.py")

@@ -210,6 +210,8 @@ def test_limits_on_nesting_and_expansion(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "_FREE_EXPANSION", 0)
     bomb = zipped({"a.txt": "a", **{f"{n}.jsonl": b" " * 3_000_000 for n in range(3)}})
     assert told(read(tmp_path, "a.zip", bomb)) == ["a", "expands_too_much"]
+    blank = gzip.compress(CLEAN.encode() + b"\n" * 20_000)
+    assert told(read(tmp_path, "a.jsonl.gz", blank)) == [*TEXTS, "expands_too_much"]
     page = response(gzip.compress(b"x" * 3_000_000), "Content-Encoding: gzip")
     assert told(read(tmp_path, "a.warc", page)) == ["expands_too_much"]
 
@@ -248,6 +250,12 @@ def test_warc(tmp_path):
     ]
     assert [record.format for record in rest[-2:]] == ["pdf", "text"]
     assert rest[-1].url == "http://example.org/wet"
+
+
+def test_bytes_that_are_no_warc_record_are_accounted_for(tmp_path):
+    spoilt = response(b"<p>lost").replace(b"WARC/1.0", b"????????")
+    content = response(b"<p>a") + spoilt + response(b"<p>b") + spoilt
+    assert told(read(tmp_path, "a.warc", content)) == ["<p>a", "damaged_file", "<p>b", "damaged_file"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

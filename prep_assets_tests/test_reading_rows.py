@@ -71,6 +71,7 @@ CSV = "text{0}id\r\n" + "".join(f'"{text}"{{0}}{number}\r\n' for number, text in
 SAVED_AS |= {
     "excel.csv": "\ufeff" + CSV.format(",") + ",\r\n,\r\n",
     "semicolons.csv": "sep=;\r\n" + CSV.format(";"),
+    "trailing.csv": CSV.format(",").replace("\r\n", ",\r\n"),
     "spaced.csv": CSV.format(", "),
     "gbk.csv": CSV.format(",").encode("gbk"),
     "unicode.tsv": CSV.format("\t").encode("utf-16"),
@@ -138,6 +139,12 @@ def test_a_misspelt_field_is_not_replaced_by_a_usual_one(tmp_path):
     for fields in ({"text": "txet"}, {"text": ["text", "txet"]}):
         with pytest.raises(PrepError, match="text, id"):
             read(tmp_path, "a.jsonl", CLEAN, fields=fields)
+
+
+@pytest.mark.parametrize("date", ["2026-01-05", "2026/1/5", "2026.01.05", "2026年1月5日", "20260105"])
+def test_dates_that_can_be_read_one_way(tmp_path, date):
+    (note, record) = read(tmp_path, "a.csv", f"Exported,today\n\ntext,date\na,{date}\n")
+    assert (note.reason, record.timestamp) == ("not_a_row", "2026-01-05")
 
 
 def test_pages_and_labels(tmp_path):

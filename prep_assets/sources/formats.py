@@ -50,6 +50,8 @@ def format_of(item: Item) -> str:
     if signature:
         return signature
     if item.source.kind == "code":
+        if named == "json" and _starts_with_json_row(head) and b"\n{" in head:
+            return "jsonl"
         return named if named in ("jsonl", "json", "csv", "tsv", "parquet", "zip") else "code"
     if named not in (None, "text"):
         return str(named)

@@ -141,6 +141,8 @@ def _read_archive(archive: Item, format: str, depth: int) -> Iterator[Record]:
 def _may_belong_to_repository(item: Item, format: str, is_compressed: bool, depth: int) -> bool:
     if item.source.kind != "code" or item.source.format or is_compressed or item.span.stop is not None:
         return False
+    if not depth and str(item.source.path).endswith(f"/{item.path}"):
+        return False  # the user named this very file
     return format in ("json", "csv", "tsv") or depth > 0 or "/" in item.path
 
 

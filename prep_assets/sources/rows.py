@@ -1,6 +1,7 @@
 """From a row of JSON, Parquet or CSV to a record: which field is the text, and what is carried along."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ _LABELS = {
     "title": ("title", "标题"),
     "path": ("path", "file_path", "filepath", "filename", "file_name", "max_stars_repo_path"),
 }
+_YEAR_FIRST = re.compile(r"(\d{4})[/.年-](\d\d?)[/.月-](\d\d?)日?( \d\d:\d\d(?::\d\d)?)?")
 _MOST_LAYOUTS = 1024
 
 
@@ -97,6 +99,8 @@ def iso_timestamp(value: object) -> str | None:
         if isinstance(value, str):
             if len(value) in (10, 13) and value.isdigit():
                 return iso_timestamp(int(value))
+            if found := _YEAR_FIRST.fullmatch(value):
+                value = f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}{found[4] or ''}"
             return (date if len(value) <= 10 else datetime).fromisoformat(value).isoformat()
         if isinstance(value, date):
             return value.isoformat()
@@ -123,19 +127,24 @@ class RowReader:
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._found_text = False
 
+    def _layout(self, row: Row) -> Layout:
+        keys = tuple(row)
+        if keys not in self._layouts:
+            if len(self._layouts) >= _MOST_LAYOUTS:
+                self._layouts.popitem()
+            self._layouts[keys] = layout_of(keys, self._item.source)
+        return self._layouts[keys]
+
+    def has_text_field(self, row: Row) -> bool:
+        return bool(self._layout(row).bodies)
+
     def record(self, row: Any, position: int, raw: bytes | None = None) -> Record:
         """The row is used up. `raw` is what a dropped record keeps."""
         if type(row) is not dict:
             if not isinstance(row, str | list):
                 return self._item.dropped("not_a_row", "not an object", position, raw or to_json(row))
             row = {"text" if isinstance(row, str) else "messages": row}
-        keys = tuple(row)
-        layout = self._layouts.get(keys)
-        if layout is None:
-            if len(self._layouts) >= _MOST_LAYOUTS:
-                self._layouts.popitem()
-            layout = self._layouts[keys] = layout_of(keys, self._item.source)
-
+        layout = self._layouts.get(tuple(row)) or self._layout(row)
         for body in layout.bodies:
             text = body.render([row[key] for key in body.keys]) if body.render else row[body.keys[0]]
             if type(text) is bytes:  # Parquet from writers that do not mark their strings
@@ -162,7 +171,7 @@ class RowReader:
         for label, key in layout.labels:
             value = iso_timestamp(row.get(key)) if label == "timestamp" else row.get(key)
             if type(value) is str:
-                setattr(record, label, (value if value.isascii() else _valid(value)) or None)
+                setattr(record, label, (value if value.isascii() else _valid(value)).strip() or None)
                 del row[key]
         if row:
             record.fields = to_json(row).decode()

@@ -33,6 +33,8 @@ HEAD_BYTES = 1 << 20
 CHUNK_BYTES = 1 << 16
 EXCERPT_BYTES = 4096
 """How much is kept of a record that is dropped for its bulk."""
+IDLE_LINE_COST = 128
+"""What a blank or broken line takes from the budget, since a few KB can unpack to millions of them."""
 
 _DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
     "gz": lambda stream: stream_of(_gunzip(stream)),

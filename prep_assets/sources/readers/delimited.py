@@ -9,7 +9,7 @@ from functools import partial
 from prep_assets.errors import Dropped
 from prep_assets.sources.records import Record
 from prep_assets.sources.rows import RowReader, layout_of, no_text_field
-from prep_assets.sources.streams import EXCERPT_BYTES, Item, invalid_row, recode_rows
+from prep_assets.sources.streams import EXCERPT_BYTES, IDLE_LINE_COST, Item, invalid_row, recode_rows
 
 _DELIMITERS = ",;\t|"
 _MOST_LINES_ABOVE_HEADER = 20
@@ -56,6 +56,7 @@ def _find_header(item: Item, delimiter: str) -> tuple[int, str, list[str]]:
     """The header's line number, delimiter and names."""
     head = item.head[: 1 << 16].decode("utf-8-sig", "replace").replace("\r", "")
     first: list[str] = []
+    after_gap = False
     for number, line in enumerate(head.split("\n")[:_MOST_LINES_ABOVE_HEADER], 1):
         ways = [
             (mark, next(csv.reader([line], delimiter=mark, skipinitialspace=True)))
@@ -63,11 +64,13 @@ def _find_header(item: Item, delimiter: str) -> tuple[int, str, list[str]]:
         ]
         ways.sort(key=lambda way: -len(way[1]))
         for mark, cells in ways:
-            # A title is narrower than the header. Under a line as wide, `text` is just a value.
-            if layout_of(cells, item.source).bodies and (len(first) <= 1 or len(cells) > len(first)):
+            # Notes are narrower than the header, or set apart from it. Elsewhere `text` is just a value.
+            is_wide = len(first) <= 1 or len(cells) + after_gap > len(first)
+            if layout_of(cells, item.source).bodies and is_wide:
                 return number, mark if len(cells) > 1 else _NO_DELIMITER, _distinct(cells)
         if sum(map(bool, ways[0][1])) > max(len(first), 1) or not first:
             first = [cell for cell in ways[0][1] if cell]
+        after_gap = not any(ways[0][1])
     raise no_text_field(item, first)
 
 
@@ -92,6 +95,7 @@ def read(item: Item, delimiter: str) -> Iterator[Record]:
     )
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
     rows = RowReader(item)
+    unnamed = {name for index, name in enumerate(header, 1) if name == f"column_{index}"}
     for number in range(1, header_line + 1):
         line = next(lines).lstrip("\ufeff")
         if number < header_line and line.strip(f' \r\n"{delimiter}') and not _SEPARATOR_HINT.fullmatch(line):
@@ -119,6 +123,7 @@ def read(item: Item, delimiter: str) -> Iterator[Record]:
                 yield item.dropped("invalid_csv", str(error), lines.number, b"".join(lines.taken))
                 continue
         if not any(cell.strip(" \x1a") for cell in cells) or cells == header:
+            item.budget.spend(IDLE_LINE_COST)
             continue
         raw = b"".join(lines.taken)
         if not lines.is_valid:
@@ -127,5 +132,8 @@ def read(item: Item, delimiter: str) -> Iterator[Record]:
             detail = f"{len(cells)} cells under {len(header)} names; is a text missing its quotes?"
             yield item.dropped("invalid_csv", detail, lines.number, raw)
         else:
-            yield rows.record(dict(zip(header, cells, strict=False)), lines.number, raw)
+            row = {
+                name: cell for name, cell in zip(header, cells, strict=False) if cell or name not in unnamed
+            }
+            yield rows.record(row, lines.number, raw)
     rows.finish()

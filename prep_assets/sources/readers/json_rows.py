@@ -12,9 +12,10 @@ import orjson
 
 from prep_assets.sources.names import suffix_of
 from prep_assets.sources.records import Record
-from prep_assets.sources.rows import NoTextField, RowReader, layout_of
+from prep_assets.sources.rows import NoTextField, RowReader
 from prep_assets.sources.streams import (
     EXCERPT_BYTES,
+    IDLE_LINE_COST,
     Item,
     Span,
     chunks_of,
@@ -77,10 +78,13 @@ def _read_lines(item: Item) -> Iterator[Record]:
             yield item.too_large(number, line)
             while not line.endswith(b"\n") and (line := item.stream.readline(1 << 20)):
                 left -= len(line)
+        elif line.isspace():
+            item.budget.spend(IDLE_LINE_COST)
         else:
             try:
                 row = orjson.loads(line)
             except orjson.JSONDecodeError:
+                item.budget.spend(IDLE_LINE_COST)
                 yield from _read_odd_line(item, rows, line, number)
             else:
                 yield rows.record(row, number, line)
@@ -128,7 +132,7 @@ def _read_values(item: Item) -> Iterator[Record]:
     rows = RowReader(item)
     position = 0
     for value, fault in _values(item):
-        for row in _unwrap(value, item) if fault is None else [value]:
+        for row in _unwrap(value, rows) if fault is None else [value]:
             position += 1
             if fault is None:
                 yield rows.record(row, position)
@@ -144,17 +148,14 @@ def _read_values(item: Item) -> Iterator[Record]:
             raise
 
 
-def _unwrap(value: Any, item: Item) -> list[Any]:
+def _unwrap(value: Any, rows: RowReader) -> list[Any]:
     """The rows of an object such as `{"count": 2, "data": [...]}`."""
-    if not isinstance(value, dict) or layout_of(value, item.source).bodies:
+    if not isinstance(value, dict) or rows.has_text_field(value):
         return [value]
     tables = [
         table
         for table in value.values()
-        if isinstance(table, list)
-        and table
-        and isinstance(table[0], dict)
-        and layout_of(table[0], item.source).bodies
+        if isinstance(table, list) and table and isinstance(table[0], dict) and rows.has_text_field(table[0])
     ]
     return [row for table in tables for row in table] or [value]
 

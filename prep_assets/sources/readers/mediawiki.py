@@ -11,7 +11,8 @@ from prep_assets.sources.streams import Item, chunks_of
 
 
 def read(item: Item) -> Iterator[Record]:
-    parser: XMLPullParser[Element] = XMLPullParser(["end"])
+    parser: XMLPullParser[Element] = XMLPullParser(["start", "end"])
+    root: Element | None = None
     base_url, position = None, 0
     namespaces: set[str] = set()
     newest: dict[str, str] = {}
@@ -20,6 +21,9 @@ def read(item: Item) -> Iterator[Record]:
             parser.feed(chunk)
             for event in parser.read_events():
                 element: Element = event[-1]  # type: ignore[assignment]
+                root = element if root is None else root
+                if event[0] == "start":
+                    continue
                 tag = element.tag.rpartition("}")[2]
                 if tag == "revision":  # a history dump has thousands to a page, so each is let go at once
                     revision = _children(element)
@@ -30,7 +34,7 @@ def read(item: Item) -> Iterator[Record]:
                     position += 1
                     yield _page(item, _children(element), newest, position, base_url, namespaces)
                     newest = {}
-                    element.clear()
+                    root.clear()
                 elif tag == "base":
                     base_url = element.text
                 elif tag == "namespace" and element.text:
