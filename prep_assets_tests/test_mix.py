@@ -148,10 +148,11 @@ def test_each_window_has_the_domain_shares_of_a_random_order(mixed):
 
 def test_one_long_book_is_taken_in_parts_that_end_at_paragraphs(project):
     book = "\n\n".join(f"Part {number} begins. {prose(number, paragraphs=1)}" for number in range(4000))
-    project.add("books/1", [book], kind="book").add("web/1", [prose(row, "zh") for row in range(400)])
+    project.add("books/1", [book], kind="book").add("web/1", [prose(row) for row in range(900)])
     project.set("rules", dict.fromkeys(["max_repeated_ngram_share", "max_repeated_passage_share"]))
-    rows = run_with(project, total_tokens=120_000, shares={"book": 0.6, "web": 0.4})
-    assert project.manifest["tokens_by_domain"]["book"] == pytest.approx(72_000, abs=2500)
+    rows = run_with(project, total_tokens=100_000, shares={"book": 0.6, "web": 0.4})
+    assert project.manifest["tokens_by_domain"]["book"] == pytest.approx(60_000, abs=2500)
+    [book] = project.texts("filtered_set", "books")
     for row in (row for row in rows if row["domain"] == "book"):
         assert not row["is_whole"]
         assert all(

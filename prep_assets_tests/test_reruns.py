@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from itertools import pairwise
 
 import pytest
 
@@ -28,7 +29,7 @@ def test_one_sources_threshold_reruns_its_filter_and_going_back_costs_only_the_e
     assert why(sample)["filtered_set", "pages/garden"].startswith("rules.min_chars 50 → 400")
     assert sample.texts("filtered_set", "pages")  # the last version can still be read
     computed = sample.run()
-    assert list(computed)[0] == "filtered_set"
+    assert next(iter(computed)) == "filtered_set"
     assert computed["filtered_set"] == computed["token_counts"] == ["pages/garden", "pages/workshop"]
     assert sample.set("sources.pages.rules.min_chars", 50).run() == {"training_set": []}
     assert sample.output_digests() == before
@@ -60,7 +61,7 @@ def test_every_document_is_accounted_for(built_sample):
         "mixed_sample",
         "packed_tokens",
     ]
-    for earlier, later in zip(chain, chain[1:], strict=False):
+    for earlier, later in pairwise(chain):
         assert [own.rows_out for own in by_asset[earlier]] == [own.rows_in for own in by_asset[later]]
 
 
@@ -88,7 +89,7 @@ def test_forget_withdraws_a_batch_and_deletes_only_when_asked(sample):
     forget(sample.corpus, ["news/2026-12"])
     assert erase(sample.corpus, ["news/2026-12"]) and not any(folder.iterdir())
     with pytest.raises(PrepError, match="Did you mean `news/2026-11`"):
-        forget(sample.corpus, ["news/2026-1"])
+        forget(sample.corpus, ["new/2026-11"])
 
 
 def test_gc_spares_snapshots_and_what_any_project_file_uses(sample, engine):

@@ -23,7 +23,7 @@ def define_asset(names: Names, asset: Asset) -> dg.AssetsDefinition:
     @dg.asset(
         key=key,
         description=asset.description,
-        group_name=names.of(asset.group),
+        group_name=names.prefix or "prep",
         deps=[names.key(name) for name in asset.upstream],
         partitions_def=dg.DynamicPartitionsDefinition(name=names.partitions) if asset.partitioned else None,
         backfill_policy=dg.BackfillPolicy.single_run(),

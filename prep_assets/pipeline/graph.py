@@ -8,7 +8,6 @@ from prep_assets.errors import PrepError
 
 class Asset(NamedTuple):
     name: str
-    group: str
     partitioned: bool
     upstream: tuple[str, ...]
     code_version: str
@@ -21,39 +20,39 @@ class Asset(NamedTuple):
 MODELS = ("perplexity_models", "classifiers", "benchmark_index")
 
 _GRAPH = (
-    Asset("raw_snapshot", "collect", True, (), "1", "snapshot:build",
+    Asset("raw_snapshot", True, (), "1", "snapshot:build",
           "The original bytes of each document, with its URL, timestamp and place in the input."),
-    Asset("extracted_text", "collect", True, ("raw_snapshot",), "1", "extraction:build",
+    Asset("extracted_text", True, ("raw_snapshot",), "1", "extraction:build",
           "The main text, as Markdown."),
-    Asset("cleaned_text", "collect", True, ("extracted_text",), "1", "cleaning:build",
+    Asset("cleaned_text", True, ("extracted_text",), "1", "cleaning:build",
           "Text with its encoding faults, leftover markup and stray spaces mended."),
-    Asset("signatures", "deduplicate", True, ("cleaned_text",), "1", "signatures:build",
+    Asset("signatures", True, ("cleaned_text",), "1", "signatures:build",
           "A content hash, MinHash bands and a sketch for each document."),
-    Asset("duplicate_index", "deduplicate", False, ("signatures",), "1", "duplicates:build",
+    Asset("duplicate_index", False, ("signatures",), "1", "duplicates:build",
           "Which documents are copies, and of which, across all sources and batches."),
-    Asset("deduped_set", "deduplicate", True, ("cleaned_text", "duplicate_index"), "1", "deduped:build",
+    Asset("deduped_set", True, ("cleaned_text", "duplicate_index"), "1", "deduped:build",
           "The documents that are no copies, less the template lines of their site."),
-    Asset("perplexity_models", "filter", False, ("cleaned_text",), "1", "models:build_perplexity",
+    Asset("perplexity_models", False, ("cleaned_text",), "1", "models:build_perplexity",
           "An n-gram model for each language of the sources marked `reference`, if any are."),
-    Asset("classifiers", "filter", False, ("cleaned_text",), "1", "models:build_classifiers",
+    Asset("classifiers", False, ("cleaned_text",), "1", "models:build_classifiers",
           "The classifiers that the project trains from its own examples, if any."),
-    Asset("benchmark_index", "filter", False, (), "1", "models:build_benchmarks",
+    Asset("benchmark_index", False, (), "1", "models:build_benchmarks",
           "The n-grams of the benchmarks that must stay out of training, if any are named."),
-    Asset("quality_scores", "filter", True, ("deduped_set", *MODELS), "1", "scoring:build",
+    Asset("quality_scores", True, ("deduped_set", *MODELS), "1", "scoring:build",
           "Language, rule measurements, perplexity and classifier scores. No verdicts."),
-    Asset("filtered_set", "filter", True, ("deduped_set", "quality_scores"), "1", "filtering:build",
+    Asset("filtered_set", True, ("deduped_set", "quality_scores"), "1", "filtering:build",
           "The documents within every limit, with personal data masked."),
-    Asset("tokenizer", "mix", False, ("filtered_set",), "1", "tokenizer:build",
+    Asset("tokenizer", False, ("filtered_set",), "1", "tokenizer:build",
           "The tokenizer: downloaded, read from a file, or trained once and then pinned."),
-    Asset("token_counts", "mix", True, ("filtered_set", "tokenizer"), "1", "counting:build",
+    Asset("token_counts", True, ("filtered_set", "tokenizer"), "1", "counting:build",
           "The token ids of each document, and how many they are."),
-    Asset("mix_plan", "mix", False, ("token_counts", "duplicate_index"), "1", "mixing:build_plan",
+    Asset("mix_plan", False, ("token_counts", "duplicate_index"), "1", "mixing:build_plan",
           "The token quota of each domain, and the cut that meets it."),
-    Asset("mixed_sample", "mix", True, ("token_counts", "mix_plan"), "1", "mixing:build_sample",
+    Asset("mixed_sample", True, ("token_counts", "mix_plan"), "1", "mixing:build_sample",
           "The chosen documents, with their repeats and split."),
-    Asset("packed_tokens", "pack", True, ("mixed_sample", "token_counts"), "1", "packing:build",
+    Asset("packed_tokens", True, ("mixed_sample", "token_counts"), "1", "packing:build",
           "The chosen documents' ids end to end, with EOS after each."),
-    Asset("training_set", "pack", False, ("packed_tokens",), "1", "training_set:build",
+    Asset("training_set", False, ("packed_tokens",), "1", "training_set:build",
           "All of it shuffled, cut to `seq_len`, written in each format, checked and published."),
 )  # fmt: skip
 

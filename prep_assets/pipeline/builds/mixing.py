@@ -5,7 +5,7 @@ bin where the cell's quota runs out. The driver holds histograms, never document
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,16 @@ from prep_assets.engines.exchange import grouped
 from prep_assets.pipeline.builds.duplicates import near_copy_slice
 from prep_assets.pipeline.job import Job
 from prep_assets.pipeline.shards import ShardFiles
-from prep_assets.stages.mix.cuts import BINS, Margin, bins_of, cut_within, histogram, margin_of
+from prep_assets.stages.mix.cuts import BINS, Margin, Result, bins_of, cut_within, histogram, margin_of
 from prep_assets.stages.mix.outcome import describe_plan
-from prep_assets.stages.mix.quotas import Cell, Supply, cell_quotas, domain_quotas
+from prep_assets.stages.mix.quotas import (
+    Cell,
+    Supply,
+    cell_quotas,
+    domain_quotas,
+    make_up_rounding,
+    sites_near_cap,
+)
 from prep_assets.stages.mix.selection import Choosing, Cut, Ints, Parts, choose, list_parts
 from prep_assets.store.manifests import Product, ShardReport, Tally, fingerprint
 from prep_assets.store.schemas import MIXED_SAMPLE
@@ -47,26 +54,25 @@ def build_plan(job: Job) -> Product:
     groups = list(grouped(shards, lambda own: own.rows, min(_DOCUMENTS_PER_TASK, total / job.engine.workers)))
     how = Choosing(mix, job.project.pack.validation, _large_sites(job, shards) if mix.max_site_share else {})
 
-    histograms: dict[Cell, Ints] = {}
     surveys = job.map(_survey, ((group, how) for group in groups))
-    for found, _ in surveys:
-        histograms |= {cell: own + histograms.get(cell, 0) for cell, own in found.items()}
-    supply = {
-        cell: Supply(int(own[0].sum()), int((own[0] - own[1]).sum()))
-        for cell, own in sorted(histograms.items())
-    }
+    histograms, supply = _added_up((found for found, _ in surveys), how)
     quotas = domain_quotas(supply, mix)
-    margins = {
-        cell: margin_of(histograms[cell], quota) for cell, quota in cell_quotas(supply, quotas, mix).items()
-    }
-    open_margins = {cell: margin for cell, margin in margins.items() if margin.wanted}
-    marginal = job.map(_marginal_parts, ((group, how, open_margins) for group in groups if open_margins))
-    results = {
-        cell: cut_within(
-            margin, [part for found in marginal for part in found.get(cell, ())], never_over=bool(cell.site)
-        )
-        for cell, margin in margins.items()
-    }
+    # Every cell costs a rounding, so a site stays a cell of its own only if it comes near its cap.
+    how = how._replace(large_sites=sites_near_cap(cell_quotas(supply, quotas, mix), quotas, mix))
+    histograms, supply = _added_up([histograms], how)
+
+    def cut(wanted: dict[Cell, int]) -> dict[Cell, Result]:
+        margins = {cell: margin_of(histograms[cell], quota) for cell, quota in wanted.items()}
+        unsettled = {cell: margin for cell, margin in margins.items() if margin.wanted}
+        found = job.map(_marginal_parts, ((group, how, unsettled) for group in groups if unsettled))
+        parts = {cell: [part for own in found for part in own.get(cell, ())] for cell in wanted}
+        return {cell: cut_within(margins[cell], parts[cell], never_over=bool(cell.site)) for cell in wanted}
+
+    wanted = cell_quotas(supply, quotas, mix)
+    results = cut(wanted)
+    results |= cut(
+        make_up_rounding(supply, quotas, wanted, {cell: own.tokens for cell, own in results.items()}, mix)
+    )
 
     cuts = [[*cell, *result.cut] for cell, result in results.items()]
     index = corpus.need("duplicate_index")
@@ -96,6 +102,20 @@ def build_plan(job: Job) -> Product:
         tables=tables,
         warnings=warnings,
     )
+
+
+def _added_up(
+    parts: Iterable[dict[Cell, Ints]], how: Choosing
+) -> tuple[dict[Cell, Ints], dict[Cell, Supply]]:
+    histograms: dict[Cell, Ints] = {}
+    for cell, own in (entry for part in parts for entry in part.items()):
+        cell = cell if cell.site in how.large_sites.get(cell.domain, ()) else cell._replace(site="")
+        histograms[cell] = own + histograms.get(cell, 0)
+    supply = {
+        cell: Supply(int(own[0].sum()), int((own[0] - own[1]).sum()))
+        for cell, own in sorted(histograms.items())
+    }
+    return histograms, supply
 
 
 def _parts(shard: ShardFiles, domain: str, how: Choosing) -> tuple[pa.Table, Parts]:

@@ -1,5 +1,6 @@
 """How many tokens each domain gives, and each cell of a domain. This is arithmetic on totals only."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -136,6 +137,42 @@ def cell_quotas(supply: Mapping[Cell, Supply], quotas: Mapping[str, int], mix: M
         for labels, counted, shares in targets:
             weights[counted] *= _correction(np.array(labels)[counted], taken[counted], shares)
     return dict(zip(cells, taken.round().astype(int).tolist(), strict=True))
+
+
+def sites_near_cap(wanted: Mapping[Cell, int], quotas: Mapping[str, int], mix: Mix) -> dict[str, list[str]]:
+    by_site: Counter[tuple[str, str]] = Counter()
+    for cell, tokens in wanted.items():
+        by_site[cell.domain, cell.site] += tokens
+    near: dict[str, list[str]] = {}
+    for (domain, site), tokens in sorted(by_site.items()):
+        if site and tokens >= 0.7 * quotas[domain] * (mix.max_site_share or 1):
+            near.setdefault(domain, []).append(site)
+    return near
+
+
+def make_up_rounding(
+    supply: Mapping[Cell, Supply],
+    quotas: Mapping[str, int],
+    wanted: Mapping[Cell, int],
+    taken: Mapping[Cell, int],
+    mix: Mix,
+) -> dict[Cell, int]:
+    """Each cell ends a part of a document from its quota. A new quota for one cell of a domain makes up for all."""
+    changed = {}
+    for domain, quota in quotas.items():
+        cells = [cell for cell in wanted if cell.domain == domain]
+        missing = quota - sum(taken[cell] for cell in cells)
+        by_site = {cell.site: sum(taken[own] for own in cells if own.site == cell.site) for cell in cells}
+        able = [
+            cell
+            for cell in cells
+            if 0 <= taken[cell] + missing <= supply[cell].within(mix.max_epochs)
+            and (not cell.site or by_site[cell.site] + missing <= quota * (mix.max_site_share or 1))
+        ]
+        if len(cells) > 1 and missing and able:
+            largest = max(able, key=wanted.__getitem__)
+            changed[largest] = taken[largest] + missing
+    return changed
 
 
 def _fill_domain(quota: int, weights: Floats, room: Floats, sites: NDArray[np.str_], cap: float) -> Floats:
