@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from prep_assets.config.cleaning import Cleaning
 from prep_assets.errors import Dropped
 from prep_assets.stages.clean.cleaning import clean_texts
-from prep_assets.stages.extract.html.page import main_text
 from prep_assets.stages.extract.wrapping import mend_wrapped_lines
 
 
@@ -39,6 +38,8 @@ def source_texts(shared: Path, source: str) -> pa.Array:
 
 
 def _extracted(html: str) -> str:
+    from prep_assets.stages.extract.html.page import main_text  # training reads no HTML
+
     try:
         return main_text(html)
     except Dropped:

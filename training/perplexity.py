@@ -5,6 +5,7 @@ model each, so that a text that was trained on is later scored by the other half
 """
 
 import argparse
+import re
 from itertools import pairwise
 from pathlib import Path
 from random import Random
@@ -18,11 +19,11 @@ from numpy.typing import NDArray
 from benchmarks import junk
 from benchmarks.corpus_texts import cleaned, read_rows, source_texts
 from prep_assets.stages import quality
-from prep_assets.stages.quality.perplexity import is_in_half, train_models
+from prep_assets.stages.quality.perplexity import seen_by, train_models
 from prep_assets.stages.quality.prose import find_prose
 from prep_assets.stages.quality.census import take_census
 from prep_assets.stages.quality.language import detect_languages
-from prep_assets.stages.quality.tokens import fold_keys, sample_tokens
+from prep_assets.stages.quality.tokens import sample_tokens, sketch
 from prep_assets.stages.quality.word_order import (
     FOREIGN_KINDS,
     RANK_SLOTS,
@@ -36,25 +37,19 @@ from prep_assets.text.compiled import F32, I64, U8, U32, Bools
 from prep_assets.text.markdown import split_lines
 from prep_assets.text.units import split_units
 
-SOURCES = ("books_zh/*", "dialogue_zh/*", "web_zh/batch-1", "books_en/*", "forum_en/*", "web_en/batch-*")
+SOURCES = ("books_zh/*", "dialogue_zh/*", "books_en/*", "forum_en/*")
+PAGE_SETS = ("mixed", "news", "article", "article_zh", "forum", "forum_zh")
 MOST_NGRAMS = 70_000
 MOST_CHARS = 200_000  # of one text, so that no book sets the style
+SHORT_TEXT = 400
 EPOCHS, SPAN, RATE = 6, 16, 0.08
 
 
-def read_texts(shared: Path) -> dict[str, list[tuple[str, int]]]:
-    """For each language, its texts with the fold key of each whole text."""
+def read_texts(shared: Path) -> pa.Array:
     comments = [row["text"] for row in read_rows(shared, "gold/toxic_zh.jsonl.gz")]
-    threads = cleaned(["\n".join(comments[at : at + 10]) for at in range(0, len(comments), 10)])
-    column = pa.concat_arrays([threads, *(source_texts(shared, source) for source in SOURCES)])
-    units = split_units(Texts.of(column))
-    census = take_census(Texts.of(column))
-    languages, _ = detect_languages(Texts.of(column), census, np.zeros(len(column), np.bool_), "auto")
-    texts: dict[str, list[tuple[str, int]]] = {"zh": [], "en": []}
-    for text, key, language in zip(column.to_pylist(), fold_keys(units).tolist(), languages, strict=True):
-        if language in texts:
-            texts[language].append((text, key))
-    return texts
+    threads = ["\n".join(comments[at : at + 10]) for at in range(0, len(comments), 10)]
+    pages = [row["text"] for row in read_rows(shared, "gold/extraction.jsonl.gz") if row["set"] in PAGE_SETS]
+    return pa.concat_arrays([cleaned(threads + pages), *(source_texts(shared, source) for source in SOURCES)])
 
 
 def token_ids(texts: list[str]) -> U32:
@@ -88,6 +83,10 @@ def rank_tokens(texts: list[str]) -> U8:
 
 
 def train_order(texts: list[str], language: str, ranks: U8) -> NDArray[np.int8]:
+    # Transcripts, chat and old editions have no punctuation, and are no less real for it.
+    texts = texts + [
+        re.sub(r"[^\w\s']", "", text) for text in texts if len(text) < SHORT_TEXT or len(text) % 4 == 0
+    ]
     real, rng = token_ids(texts), Random(0)
     weights, squares = np.zeros(1 << SLOT_BITS, np.float32), np.ones(1 << SLOT_BITS, np.float32)
     # Lines keep their lengths, or the model would learn that a line break is a sign of real text.
@@ -115,11 +114,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     models: dict[str, NDArray[Any]] = {}
-    for language, keyed in read_texts(parser.parse_args().shared).items():
-        texts, keys = np.array([text for text, _ in keyed], object), np.array([key for _, key in keyed])
-        models |= train_models(pa.array(texts), [language] * len(texts), MOST_NGRAMS)
-        first = is_in_half(0, keys, language, models)
-        halves = [[text[:MOST_CHARS] for text in texts[half]] for half in (first, ~first)]
+    everything = read_texts(parser.parse_args().shared)
+    buffers = Texts.of(everything)
+    languages = np.array(detect_languages(buffers, take_census(buffers), "auto"))
+    for language in FOREIGN_KINDS:
+        column = everything.filter(languages == language)
+        models |= train_models(column, [language] * len(column), MOST_NGRAMS)
+        seen = seen_by(sketch(split_units(Texts.of(column))), language, models)
+        halves = [[text[:MOST_CHARS] for text in column.filter(seen == half).to_pylist()] for half in (0, 1)]
         ranks = rank_tokens(halves[0] + halves[1])
         weights = np.stack([train_order(half, language, ranks) for half in halves], axis=1)
         models |= {f"{language}.ranks": ranks, f"{language}.order": weights}

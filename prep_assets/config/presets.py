@@ -5,38 +5,53 @@ from prep_assets.config.rules import Rules, Thresholds
 
 Values = dict[str, float | None]
 
+# "Real text" below is the 99.5th percentile of news, encyclopedias, books and laws.
 _EVERY_KIND: Values = {
-    "min_chars": 50,
-    "max_chars": 1_000_000,
-    "min_letters": 15,
-    "max_garbled_share": 0.03,
-    "max_rare_han_share": 0.25,
-    "max_encoded_share": 0.4,
-    "max_minified_share": 0.5,
-    "max_generated_marks": 0,
-    "max_data_share": 0.7,
-    "max_link_share": 0.6,
-    "max_symbol_share": 0.3,
-    "max_digit_share": 0.6,
-    "max_repeated_char_share": 0.3,
-    "max_repeated_line_share": 0.5,
-    "max_repeated_ngram_share": 0.6,
-    "max_repeated_passage_share": 0.6,
-    "max_keyword_share": 0.33,
-    "max_list_share": 0.8,
-    "min_function_word_share": 0.015,
-    "min_letter_order": 0.15,
-    "min_word_order": -0.04,
+    "min_chars": 50,  # a sentence or two
+    "max_chars": 1_000_000,  # a longer page, thread or file is a dump
+    "min_letters": 15,  # low, so that it catches only what rules and blanks have padded
+    "max_garbled_share": 0.03,  # real text has none; one broken character in thirty is hard to read
+    "max_rare_han_share": 0.25,  # classical Chinese reaches 0.11
+    "max_encoded_share": 0.4,  # leaves room for an article that shows keys or checksums
+    "max_minified_share": 0.5,  # a good page or file may hold one such line
+    "max_generated_marks": 0,  # either mark is reliable alone
+    "max_data_share": 0.7,  # modules with tables of constants reach 0.3
+    "max_link_share": 0.6,  # reference lists reach 0.5
+    "max_symbol_share": 0.3,  # real text reaches 0.1, and forms 0.15
+    "max_digit_share": 0.6,  # market and sports reports reach 0.3
+    "max_repeated_char_share": 0.3,  # leaves room for laughter in a chat
+    "max_repeated_line_share": 0.5,  # a refrain, or the same blanks for both parties, reach 0.35
+    "max_repeated_ngram_share": 0.6,  # laws and odes reach 0.4; a text said three times scores 0.67
+    "max_repeated_passage_share": 0.6,  # as above; contracts and quoted replies reach 0.3
+    "max_keyword_share": 0.33,  # a law names its subject in every clause, and reaches 0.24
+    "max_list_share": 0.8,  # recipes and specifications are half list, and worth keeping
+    "min_function_word_share": 0.03,  # English prose has 0.3, and even a catalogue has some
+    "min_letter_order": 0.2,  # no language measured is below 0.3
+    "min_word_order": -0.04,  # real Chinese starts at -0.02; 97% of shuffled Chinese is below -0.05
 }
 
 PRESETS: dict[Kind, Values] = {
     "web": _EVERY_KIND,
-    "book": _EVERY_KIND | {"max_chars": None},
-    "dialogue": _EVERY_KIND,
-    "formulaic": _EVERY_KIND,
-    "code": _EVERY_KIND,
+    "book": _EVERY_KIND | {"max_chars": None},  # a book is as long as it is
+    "dialogue": _EVERY_KIND | {"max_repeated_line_share": 0.6},  # replies quote, and signatures recur
+    "formulaic": _EVERY_KIND
+    | {
+        "max_chars": None,  # a code of law is a book
+        "max_list_share": 0.95,  # a form is mostly the labels of its blanks
+        "max_repeated_ngram_share": 0.7,  # parallel clauses differ in a few words
+        "min_word_order": -0.08,  # labels in a row make no sentence
+    },
+    "code": _EVERY_KIND | {"max_keyword_share": 0.3},  # for its documents, which have no language to go by
 }
-LANGUAGE_PRESETS: dict[str, Values] = {"en": {"min_word_order": -0.14, "max_keyword_share": 0.25}}
+
+# For every kind. A word says more than a Han character does, so English can be held to tighter limits.
+LANGUAGE_PRESETS: dict[str, Values] = {
+    "en": {
+        "max_keyword_share": 0.25,  # real text reaches 0.06, and shop pages 0.2
+        "min_letter_order": 0.3,  # real text starts at 0.45; letters shuffled within words score 0.2
+        "min_word_order": -0.1,  # names and slang pull real text down to 0; shuffled text is below -0.2
+    },
+}
 
 
 def _written(layer: Thresholds) -> Values:

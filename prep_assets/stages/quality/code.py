@@ -81,13 +81,13 @@ def _count(data: U8, prose: U8, starts: I64, ends: I64, bounds: I64, groups: U8,
                 if role:
                     before = prose[at - 1] if at > start else 0
                     after = prose[at + 1] if at + 1 < end else 0
-                    is_tight = before > 0x20 and after > 0x20
-                    syntax += before != byte and (
-                        role & SYNTAX != 0 or (role & TIGHT_SYNTAX != 0 and is_tight)
-                    )
-                    hints += role & HINT != 0 or (byte == 0x28 and groups[before] != 0)  # a call
+                    if before != byte:  # a run counts once
+                        is_tight = before > 0x20 and after > 0x20
+                        syntax += role & SYNTAX != 0 or (role & TIGHT_SYNTAX != 0 and is_tight)
+                        hints += role & HINT != 0 or (byte == 0x28 and groups[before] != 0)  # a call
             is_squeezed = length >= LONG_LINE or (length >= DENSE_LINE and spaces * 25 <= length)
-            if is_squeezed and syntax * 25 >= length and wide * 4 < length:
+            is_flattened = length >= ENDLESS_LINE and hints * 60 >= length  # spaces kept, line ends lost
+            if ((is_squeezed and syntax * 25 >= length) or is_flattened) and wide * 4 < length:
                 totals[1, text] += length
             elif length >= ENDLESS_LINE:
                 totals[2, text] += length
@@ -101,10 +101,11 @@ def _count(data: U8, prose: U8, starts: I64, ends: I64, bounds: I64, groups: U8,
                 while last > probe and first > start and groups[data[first - 1]]:
                     first -= 1
                 if last - first >= SHORTEST_BLOB:
-                    switches = 0
+                    switches = digits = 0
                     for at in range(first + 1, last):
                         switches += groups[data[at]] != groups[data[at - 1]]
-                    if switches * 3 >= last - first:
+                        digits += groups[data[at]] == 1
+                    if switches * 3 >= last - first and digits:  # a CamelCase path has no digits
                         totals[0, text] += last - first
                 probe = last + SHORTEST_BLOB
     return totals

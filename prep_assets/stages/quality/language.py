@@ -26,11 +26,15 @@ UNKNOWN = "unknown"
 
 _WINDOWS, _WINDOW_BYTES = 4, 200
 _FEWEST_LETTERS = 6
+_SENTENCE_OF_IDEOGRAPHS = 30
 _FEWEST_FOR_SECOND_OPINION = 30  # langdetect costs milliseconds, and guesses wildly on a few words
 _OLD_CODES = {"iw": "he", "jw": "jv"}
 _CJK = ("zh", "ja", "ko")
 # Controls and non-characters make CLD2 raise. Han, kana and Hangul have had their turn by then.
-_UNWANTED = "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u3040-\u9fff\uac00-\ud7af\ufdd0-\ufdef\ufffe\uffff\U0001f000-\U0010ffff]+"
+_UNWANTED = (
+    "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff\U0001f000-\U0010ffff"
+    "\u3040-\u9fff\uac00-\ud7af]+"
+)
 _LANGDETECT_SCRIPTS = {
     "ARABIC": "ar fa ur",
     "BENGALI": "bn",
@@ -54,7 +58,11 @@ def detector_in_use(detector: Detector) -> Literal["cld2", "langdetect"]:
     return "cld2" if detector == "auto" and find_spec("pycld2") else "langdetect"
 
 
-def detect_languages(
+def detect_languages(texts: Texts, census: I32, detector: Detector) -> list[str]:
+    return identify(texts, census, np.zeros(len(census), np.bool_), detector)[0]
+
+
+def identify(
     texts: Texts, census: I32, is_plainly_english: Bools, detector: Detector
 ) -> tuple[list[str], Bools]:
     """Each text's language, and whether its words were recognised beyond doubt."""
@@ -62,8 +70,10 @@ def detect_languages(
     kana = census[:, sorts.KANA] + census[:, sorts.NARROW_KANA]
     words = census[:, sorts.WORD_START] + census[:, sorts.UNSPACED] / 4
     letters = census[:, sorts.LETTERS].sum(1)
-    # A word weighs about two ideographs. The bar is lower than that, since Chinese quotes English freely.
-    is_cjk = han + kana + hangul > 0.6 * words
+    # A word weighs about two ideographs. The bar is lower than that, since Chinese quotes English freely,
+    # and lower still when the words beside it make no English sentences: logs, code and lists of names.
+    cjk = han + kana + hangul
+    is_cjk = cjk > words * np.where(is_plainly_english | (cjk < _SENTENCE_OF_IDEOGRAPHS), 0.6, 0.3)
     is_certain = is_plainly_english & ~is_cjk & (detector == "auto")
     languages: list[str] = np.select(
         [is_cjk & (hangul * 2 > han + kana), is_cjk & (kana * 6 > han), is_cjk, is_certain],
@@ -71,7 +81,7 @@ def detect_languages(
         UNKNOWN,
     ).tolist()
     has_cld2, unwanted = detector_in_use(detector) == "cld2", re.compile(_UNWANTED)
-    is_sparse = census[:, sorts.VISIBLE].sum(1) * 3 < np.diff(texts.offsets) * 2
+    is_sparse = census[:, sorts.BLANK].sum(1) * 2 > census[:, sorts.VISIBLE].sum(1)
     for row in np.flatnonzero(~is_cjk & ~is_certain & (letters >= _FEWEST_LETTERS)).tolist():
         text = texts.data[texts.offsets[row] : texts.offsets[row + 1]].tobytes()
         if is_sparse[row]:

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prep_assets.stages.quality.prose import find_prose
-from prep_assets.stages.quality.tokens import BREAK, Tokens, fold_keys, sample_tokens
+from prep_assets.stages.quality.tokens import BREAK, NO_HASH, Tokens, sample_tokens, sketch
 from prep_assets.text.buffers import Texts
 from prep_assets.text.compiled import F64, I64, U32, U64, Bools, inlined, kernel
 from prep_assets.text.markdown import split_lines
@@ -26,11 +26,12 @@ from prep_assets.text.units import split_units
 
 Models = Mapping[str, NDArray[Any]]
 
-ORDER = 3
 STEPS_PER_NAT = 14  # costs are stored in these steps
 UNKNOWN_COST = 14 * STEPS_PER_NAT  # about one in a million
 MULTIPLIER = 0x9E3779B97F4A7C15
+NEITHER = -1
 _DISCOUNT = 0.8
+_MOST_EVICTIONS = 200
 _FEWEST_TOKENS = 2000  # in each half; fewer would make a model that knows next to nothing
 
 log = logging.getLogger(__name__)
@@ -57,11 +58,11 @@ def train_models(
     """Arrays for `measure(models=...)`, whatever the order of the texts."""
     texts = Texts.of(column)
     units = split_units(texts)
-    prose, keys, codes = find_prose(texts, split_lines(texts), units), fold_keys(units), np.array(languages)
+    prose, sketches, codes = find_prose(texts, split_lines(texts), units), sketch(units), np.array(languages)
     models: dict[str, NDArray[Any]] = {}
     for language in sorted(set(languages) - {"code", "unknown"}):
         rows = np.flatnonzero(codes == language)
-        first = _split_evenly(keys[rows], np.diff(prose.units.bounds)[rows])
+        first = _split_evenly(sketches[rows, 0], np.diff(prose.units.bounds)[rows])
         halves = [sample_tokens(prose, rows[half], prose.units.hashes.size).ids for half in (first, ~first)]
         if min(half.size for half in halves) < _FEWEST_TOKENS:
             log.warning(
@@ -69,7 +70,7 @@ def train_models(
             )
             continue
         for number, half in enumerate(halves):
-            models[f"{language}.keys{number}"] = np.unique(keys[rows[~first if number else first]])
+            models[f"{language}.seen{number}"] = np.unique(sketches[rows[~first if number else first]])
             models[f"{language}.ngrams{number}"] = estimate(half, most_ngrams)
     return models
 
@@ -110,7 +111,7 @@ def _count_ngrams(ids: U32) -> list[_Ngrams]:
     """For each length, the n-grams that occur more than once."""
     orders = []
     keys, valid = np.zeros(ids.size, np.uint64), np.ones(ids.size, np.bool_)
-    for _ in range(ORDER):  # at each position, the key of the n-gram that ends there
+    for _ in range(3):  # at each position, the key of the n-gram that ends there
         shorter, keys = keys, (np.roll(keys, 1) + ids) * np.uint64(MULTIPLIER)
         valid = np.roll(valid, 1) & (ids != BREAK)
         distinct, counts = np.unique(keys[valid], return_counts=True)
@@ -123,12 +124,10 @@ def _count_ngrams(ids: U32) -> list[_Ngrams]:
 
 
 @inlined
-def _find(table: U32, key: np.uint64) -> np.uint64:
-    """The slot that holds this key, or the empty one where it would go."""
-    slot = (key >> np.uint64(32)) * np.uint64(table.size) >> np.uint64(32)
-    while table[slot] and table[slot] >> 16 != _check(key):
-        slot = slot + np.uint64(1) if slot + np.uint64(1) < table.size else np.uint64(0)
-    return slot
+def _home(key: np.uint64, size: int, choice: int) -> np.uint64:
+    """One of the two slots that may hold a key."""
+    spread = key * np.uint64(MULTIPLIER) if choice else key
+    return (spread >> np.uint64(32)) * np.uint64(size) >> np.uint64(32)
 
 
 @inlined
@@ -136,46 +135,66 @@ def _check(key: np.uint64) -> int:
     return int(np.int64(key >> np.uint64(16) & np.uint64(0xFFFF)) | 1)
 
 
+@inlined
+def _look_up(table: U32, key: np.uint64) -> int:
+    """The key's entry, or 0."""
+    one, other = np.int64(table[_home(key, table.size, 0)]), np.int64(table[_home(key, table.size, 1)])
+    return int(max(one * (one >> 16 == _check(key)), other * (other >> 16 == _check(key))))
+
+
 @kernel
 def _fill_table(keys: U64, values: U32) -> U32:
-    table = np.zeros(3 * keys.size + 1, np.uint32)
-    for index in range(keys.size):
-        slot = _find(table, keys[index])
-        if not table[slot]:
-            table[slot] = _check(keys[index]) << 16 | values[index]
+    """Cuckoo hashing, since a look-up then has no branch. At this load a key is all but never left out."""
+    table, tenants = np.zeros(3 * keys.size + 64, np.uint32), np.zeros(3 * keys.size + 64, np.int64)
+    for newcomer in range(keys.size):
+        index, slot = newcomer, _home(keys[newcomer], table.size, 0)
+        for _ in range(_MOST_EVICTIONS):
+            was_empty, evicted = table[slot] == 0, tenants[slot]
+            table[slot], tenants[slot] = _check(keys[index]) << 16 | values[index], index
+            if was_empty:
+                break
+            index = evicted
+            slot ^= _home(keys[index], table.size, 0) ^ _home(keys[index], table.size, 1)
     return table
 
 
-def is_in_half(half: int, keys: U32, language: str, models: Models) -> Bools:
-    """Which texts the language's model 0, or its model 1, was trained on."""
-    trained = models[f"{language}.keys{half}"]
-    return np.asarray(trained.take(np.searchsorted(trained, keys), mode="clip") == keys)
+def seen_by(sketches: U32, language: str, models: Models) -> I64:
+    """Which of the language's two models each text was in the training of: 0, 1 or NEITHER."""
+    hits = []
+    for half in (0, 1):
+        seen = models[f"{language}.seen{half}"]
+        is_hit = seen.take(np.searchsorted(seen, sketches), mode="clip") == sketches
+        # The least hash breaks a tie, since it is what chose the half.
+        hits.append(2 * (is_hit & (sketches != NO_HASH)).sum(1) + is_hit[:, 0])
+    return np.select([hits[0] > hits[1], hits[1] > hits[0]], [0, 1], NEITHER)
 
 
-def perplexities(tokens: Tokens, keys: U32, language: str, models: Models) -> F64:
-    seen = is_in_half(0, keys, language, models)
+def perplexities(tokens: Tokens, sketches: U32, language: str, models: Models) -> F64:
+    seen = seen_by(sketches, language, models) == 0
     return np.exp(_mean_costs(*tokens, seen, models[f"{language}.ngrams0"], models[f"{language}.ngrams1"]))
 
 
 @kernel
 def _mean_costs(ids: U32, bounds: I64, seen: Bools, first: U32, second: U32) -> F64:
     means = np.empty(bounds.size - 1, np.float64)
-    keys, backoffs = np.zeros(ORDER, np.uint64), np.zeros(ORDER, np.int64)
     for text in range(bounds.size - 1):
         table = second if seen[text] else first
-        total = count = known = 0  # `known` n-grams, one of each length, end at the token before
+        total = count = unigram = bigram = 0  # the entries that end at the token before
+        unigram_key = bigram_key = np.uint64(0)
         for at in range(bounds[text], bounds[text + 1]):
-            if ids[at] == BREAK:
-                known = 0
-                continue
-            cost, found, context, context_backoff = UNKNOWN_COST, 0, np.uint64(0), 0
-            for order in range(min(known + 1, ORDER)):
-                key = (context + np.uint64(ids[at])) * np.uint64(MULTIPLIER)
-                entry = np.int64(table[_find(table, key)]) if found == order else 0
-                cost = entry >> 8 & 0xFF if entry else cost + context_backoff
-                found += entry != 0
-                context, context_backoff = keys[order], backoffs[order]
-                keys[order], backoffs[order] = key, entry & 0xFF
-            total, count, known = total + cost, count + 1, found
+            token = np.uint64(ids[np.uint64(at)])
+            trigram = _look_up(table, (bigram_key + token) * np.uint64(MULTIPLIER)) * (bigram != 0)
+            bigram_key, unigram_key = (
+                (unigram_key + token) * np.uint64(MULTIPLIER),
+                token * np.uint64(MULTIPLIER),
+            )
+            short_backoff, long_backoff = unigram & 0xFF, bigram & 0xFF
+            bigram = _look_up(table, bigram_key) * (unigram != 0)
+            unigram = _look_up(table, unigram_key) * (token != BREAK)
+            cost = (unigram >> 8 & 0xFF) + UNKNOWN_COST * (unigram == 0)
+            cost = (bigram >> 8 & 0xFF) + (cost + short_backoff) * (bigram == 0)
+            cost = (trigram >> 8 & 0xFF) + (cost + long_backoff) * (trigram == 0)
+            total += cost * (token != BREAK)
+            count += token != BREAK
         means[text] = total / (count * STEPS_PER_NAT)
     return means

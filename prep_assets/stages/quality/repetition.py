@@ -12,10 +12,10 @@ from prep_assets.text.units import HAS_DIGIT, IS_IDEOGRAPH, STARTS_LINE, Units
 NGRAM, NGRAM_REACH = 10, 1000
 PASSAGE, PASSAGE_STRIDE = 50, 16
 LINE_REACH = 1000
-KEYWORD_TIMES, KEYWORD_REACH = 3, 100
+KEYWORD_REACH = 100
 
 _MULTIPLIER = 0x9E3779B97F4A7C15
-_SLOT_BITS = 14
+_SLOT_BITS, _KEYWORD_SLOT_BITS = 14, 11
 
 
 def count_repeated_lines(units: Units) -> I64:
@@ -89,27 +89,26 @@ def _repeated_ngrams(hashes: U32, bounds: I64, length: int, reach: int, stride: 
 
 @kernel
 def _keywords(hashes: U32, starts: U32, flags: U8, is_function_word: U8, bounds: I64) -> I64:
-    """Units in a keyword that came KEYWORD_TIMES times within reach: a word, or two ideographs in a row."""
+    """Units in a keyword that already came three times within reach: a word, or two ideographs in a row."""
     stuffed = np.zeros(bounds.size - 1, np.int64)
-    keys = np.zeros(1 << 12, np.uint64)
-    recent = np.zeros((1 << 12, KEYWORD_TIMES), np.int64)
+    # For each slot: a keyword's hash, then where it last stood, latest first.
+    recent = np.zeros((1 << _KEYWORD_SLOT_BITS, 4), np.uint32)
     for text in range(bounds.size - 1):
-        first = bounds[text]
+        first, last = bounds[text], bounds[text + 1] - 1
         covered, count = first, 0
-        for unit in range(first + 1, bounds[text + 1]):
+        for unit in range(first + 1, last + 1):
             at = np.uint64(unit)
             width = 2 if flags[at] & IS_IDEOGRAPH else 1
-            key = np.uint64(hashes[at]) | np.uint64(hashes[at - np.uint64(1)] * (width - 1)) << np.uint64(32)
-            slot = _slot(key, 12)
-            same = keys[slot] == key
-            if recent[slot, 0] * same > max(first, unit - KEYWORD_REACH):
+            key = np.uint32(np.int64(hashes[at]) + np.int64(hashes[np.uint64(unit - 1)]) * (width - 1) * 31)
+            slot = _slot(np.uint64(key), _KEYWORD_SLOT_BITS)
+            same = np.int64(recent[slot, 0] == key)
+            if recent[slot, 3] * same > max(first, unit - KEYWORD_REACH):
                 # In any language, a word of one or two letters is grammar.
-                is_long = width == 2 or (unit + 1 < bounds[text + 1] and starts[unit + 1] - starts[at] > 3)
+                is_long = width == 2 or (unit < last and starts[unit + 1] - starts[at] > 3)
                 if is_long and not is_function_word[at] and not flags[at] & HAS_DIGIT:
                     count += min(width, unit + 1 - covered)
                     covered = unit + 1
-            for time in range(KEYWORD_TIMES - 1):
-                recent[slot, time] = recent[slot, time + 1] * same
-            keys[slot], recent[slot, KEYWORD_TIMES - 1] = key, unit + 1
+            recent[slot, 3], recent[slot, 2] = recent[slot, 2] * same, recent[slot, 1] * same
+            recent[slot, 1], recent[slot, 0] = unit + 1, key
         stuffed[text] = count
     return stuffed

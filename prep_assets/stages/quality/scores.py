@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from prep_assets.stages.quality import census as sorts
 from prep_assets.stages.quality import code
-from prep_assets.stages.quality.language import Detector, detect_languages, detect_scripts
+from prep_assets.stages.quality.language import Detector, detect_languages, detect_scripts, identify
 from prep_assets.stages.quality.perplexity import Models, perplexities, shipped_models
 from prep_assets.stages.quality.prose import Prose, find_prose
 from prep_assets.stages.quality.repetition import (
@@ -19,7 +19,7 @@ from prep_assets.stages.quality.repetition import (
     count_repeated_passages,
 )
 from prep_assets.stages.quality.sentences import count_sentence_units, word_roles
-from prep_assets.stages.quality.tokens import fold_keys, sample_tokens
+from prep_assets.stages.quality.tokens import sample_tokens, sketch
 from prep_assets.stages.quality.word_order import word_orders
 from prep_assets.text.buffers import Texts
 from prep_assets.text.compiled import F64, I32, Bools
@@ -47,9 +47,9 @@ SCHEMA = pa.schema(
 Columns = dict[str, Any]
 """Scores by name, with NaN or None where one does not apply."""
 
-_SAMPLED_UNITS = 384
+_SAMPLED_UNITS = 320
 _FEWEST_UNITS = 50  # for a share of function words to mean anything
-_PLAINLY_ENGLISH = 0.11  # of function words. English has about 0.17; Afrikaans, the nearest, 0.05
+_PLAINLY_ENGLISH = 0.11  # as a share of telltale words, of which English has about 0.17
 _FEWEST_LETTERS = 30  # of prose, for a text to have its prose's language
 _FORGIVEN = 3  # broken or rare characters, so that one slip cannot condemn a short text
 
@@ -107,9 +107,7 @@ def _prose_scores(texts: Texts, units: Units, detector: Detector, models: Models
     census = sorts.take_census(prose.texts)
     machine = code.count_machine_bytes(texts, prose.texts, lines)
     scores = _character_scores(census) | _unit_scores(prose)
-    is_plainly_english = (scores["function_word_share"] > _PLAINLY_ENGLISH) & ~np.isnan(
-        scores["letter_order"]
-    )
+    is_plainly_english = (scores.pop("telltale_share") > _PLAINLY_ENGLISH) & ~np.isnan(scores["letter_order"])
     languages, scripts, is_certain = _languages(texts, lines, prose, census, is_plainly_english, detector)
     scores |= {
         "language": languages,
@@ -119,7 +117,9 @@ def _prose_scores(texts: Texts, units: Units, detector: Detector, models: Models
         "link_share": _share(prose.link_bytes, sizes),
         **_model_scores(prose, units, languages, models),
     }
-    scores["letter_order"][is_certain] = np.nan
+    # Real words need no test of their letters, which pinyin or a sum about "sheep" and "weeks" would fail.
+    has_real_words = np.where(languages == "en", scores["word_order"] > 0, is_certain)
+    scores["letter_order"][has_real_words] = np.nan
     scores["function_word_share"][languages != "en"] = np.nan
     # A few captions between fences and tables say nothing about the whole.
     for name in ("letter_order", "function_word_share", "word_order"):
@@ -131,7 +131,7 @@ def _languages(
     texts: Texts, lines: Lines, prose: Prose, census: I32, is_plainly_english: Bools, detector: Detector
 ) -> tuple[NDArray[np.object_], NDArray[np.object_], Bools]:
     """A text has its prose's language. With next to no prose, it has its tables' language, or is code."""
-    found, is_certain = detect_languages(prose.texts, census, is_plainly_english, detector)
+    found, is_certain = identify(prose.texts, census, is_plainly_english, detector)
     languages, scripts = np.array(found, object), np.array(detect_scripts(census, found), object)
     letters = census[:, sorts.LETTERS].sum(1)
     bare = np.flatnonzero((letters < _FEWEST_LETTERS) & (census[:, sorts.SPARED] > 4 * letters))
@@ -140,8 +140,7 @@ def _languages(
         census = sorts.take_census(whole)
         has_fence = np.diff(np.searchsorted(np.flatnonzero(lines.kinds == CODE), lines.bounds))[bare] > 0
         census[has_fence] = 0  # nothing to detect
-        found, _ = detect_languages(whole, census, np.zeros(bare.size, np.bool_), detector)
-        found = np.where(has_fence, "code", found).tolist()
+        found = np.where(has_fence, "code", detect_languages(whole, census, detector)).tolist()
         languages[bare], scripts[bare] = found, detect_scripts(census, found)
     return languages, scripts, is_certain
 
@@ -152,10 +151,10 @@ def _character_scores(census: I32) -> Columns:
     whole = counts[sorts.VISIBLE].sum(0) + counts[sorts.SPARED]
     symbols = counts[[sorts.SYMBOL, sorts.LATIN1_SYMBOL, sorts.STRAY_PUNCTUATION]].sum(0)
     garbled = counts[sorts.BROKEN] + 3 * counts[sorts.MOJIBAKE_PAIR] + counts[sorts.ODD_PAIR]
-    # The correlation between "is a vowel" and "the next is a consonant", plus 1.5 standard errors.
+    # The correlation between "is a vowel" and "the next is a consonant", plus one standard error.
     vv, vc, cv, cc = counts[sorts.VOWEL_VOWEL : sorts.CONSONANT_CONSONANT + 1]
     spread = np.sqrt((vv + vc) * (cv + cc) * (vv + cv) * (vc + cc))
-    alternation = (vc * cv - vv * cc) / np.maximum(spread, 1) + 1.5 / np.sqrt(1 + vv + vc + cv + cc)
+    alternation = (vc * cv - vv * cc) / np.maximum(spread, 1) + 1 / np.sqrt(1 + vv + vc + cv + cc)
     return {
         "letters": letters + counts[sorts.SPARED],
         "garbled_share": _share(garbled - _FORGIVEN, whole),
@@ -169,7 +168,7 @@ def _character_scores(census: I32) -> Columns:
 
 def _unit_scores(prose: Prose) -> Columns:
     roles = word_roles(prose.units)
-    listed, function_words = count_sentence_units(prose, roles)
+    listed, function_words, telltale_words = count_sentence_units(prose, roles)
     prose_units = np.diff(prose.units.bounds)
     whole = prose_units + prose.spared_units
     is_judged = prose_units >= _FEWEST_UNITS
@@ -179,20 +178,21 @@ def _unit_scores(prose: Prose) -> Columns:
         "repeated_passage_share": _share(count_repeated_passages(prose.units), whole),
         "keyword_share": _share(count_keywords(prose.units, roles), whole),
         "list_share": _share(listed, whole),
+        "telltale_share": np.where(is_judged, _share(telltale_words, prose_units), np.nan),
         "function_word_share": np.where(is_judged, _share(function_words, prose_units), np.nan),
     }
 
 
 def _model_scores(prose: Prose, units: Units, languages: NDArray[np.object_], models: Models) -> Columns:
     perplexity, word_order = np.full((2, languages.size), np.nan)
-    keys, shipped = fold_keys(units), shipped_models()
+    sketches, shipped = sketch(units), shipped_models()
     for language in set(languages):
         chosen = models if f"{language}.ngrams0" in models else shipped
         if f"{language}.ngrams0" in chosen:
             rows = np.flatnonzero(languages == language)
             tokens = sample_tokens(prose, rows, _SAMPLED_UNITS)
-            perplexity[rows] = perplexities(tokens, keys[rows], language, chosen)
+            perplexity[rows] = perplexities(tokens, sketches[rows], language, chosen)
             # Never the user's model, so that marking a reference cannot move the default rule.
             if f"{language}.order" in shipped:
-                word_order[rows] = word_orders(tokens, keys[rows], language, shipped)
+                word_order[rows] = word_orders(tokens, sketches[rows], language, shipped)
     return {"perplexity": perplexity, "word_order": word_order}

@@ -18,13 +18,14 @@ from prep_assets.text.units import (
     split_units,
 )
 
-GRAMMATICAL, SPOKEN, TELLTALE = 1, 2, 4
-_GRAMMATICAL_WORDS = """
-    a an in on at by from with as or but if that this its are were be been has have had not no do can will
-    would he she they his her their we there which who what when so than
-"""
-# About a sixth of any English prose, and hardly any of a keyword list or of another language.
+FUNCTION, LONG_FUNCTION, TELLTALE, SPOKEN = 1, 2, 4, 8
+# About a sixth of any English prose, and hardly any of another language.
 _TELLTALE_WORDS = "the of and to is was for it you"
+# Keyword lists are made by leaving the short words out, so only those show that a text has sentences.
+_FUNCTION_WORDS = (
+    _TELLTALE_WORDS + " a an in on at by as or but if are be has had not do can i my he she his her we"
+)
+_LONG_FUNCTION_WORDS = "from with that this were been have will would they their there which what when than"
 # A short line with one of these is chat or verse. Menus do not talk like this.
 _SPOKEN_WORDS = """
     i you me ok okay yes yeah lol hi hey oh thanks 我 你 您 吗 嗎 呢 吧 啊 呀 哦 嗯 哈 啦 嘛 么 麼 兮
@@ -46,9 +47,10 @@ _WORD_SLOTS = 1 << 16
 def _word_table() -> tuple[U32, U8]:
     keys, roles = np.zeros(_WORD_SLOTS, np.uint32), np.zeros(_WORD_SLOTS, np.uint8)
     for role, words in (
-        (GRAMMATICAL, _GRAMMATICAL_WORDS),
-        (SPOKEN, _SPOKEN_WORDS),
+        (FUNCTION, _FUNCTION_WORDS),
+        (LONG_FUNCTION, _LONG_FUNCTION_WORDS),
         (TELLTALE, _TELLTALE_WORDS),
+        (SPOKEN, _SPOKEN_WORDS),
     ):
         hashes = split_units(Texts.of([words])).hashes
         keys[hashes % _WORD_SLOTS] = hashes
@@ -77,28 +79,28 @@ def _look_up(hashes: U32, keys: U32, roles: U8) -> U8:
     return found
 
 
-def count_sentence_units(prose: Prose, roles: U8) -> tuple[I64, I64]:
-    """For each text, its units in list items, and its TELLTALE words."""
+def count_sentence_units(prose: Prose, roles: U8) -> I64:
+    """Three rows: each text's units in list items, its FUNCTION words, and its TELLTALE words."""
     _, starts, flags, bounds = prose.units
     return _count(*prose.texts, starts, flags, bounds, roles, mark_table())
 
 
 @kernel
-def _count(
-    data: U8, offsets: I64, starts: U32, flags: U8, bounds: I64, roles: U8, marks: U8
-) -> tuple[I64, I64]:
-    listed, function_words = np.zeros(bounds.size - 1, np.int64), np.zeros(bounds.size - 1, np.int64)
+def _count(data: U8, offsets: I64, starts: U32, flags: U8, bounds: I64, roles: U8, marks: U8) -> I64:
+    totals = np.zeros((3, bounds.size - 1), np.int64)
     for text in range(bounds.size - 1):
         last = bounds[text + 1] - 1
         units = size = size_before = spoken = titles = 0  # of the item
-        short_items = short_units = marks_seen = functions = 0  # of the sentence; the last, of the text
+        short_items = short_units = marks_seen = 0  # of the sentence
+        listed = functions = telltales = 0  # of the text
         for unit in range(bounds[text], last + 1):
             own, role = flags[np.uint64(unit)], roles[np.uint64(unit)]
             following = flags[np.uint64(unit + 1)] if unit < last else STARTS_LINE
             units += 1
             size += 1 if own & IS_IDEOGRAPH else 2
             spoken |= role & SPOKEN
-            functions += role & TELLTALE != 0
+            functions += role & FUNCTION
+            telltales += role & TELLTALE != 0
             titles += 0x41 <= data[starts[np.uint64(unit)]] <= 0x5A
             parted = (own & following & IS_IDEOGRAPH != 0) & (following & AFTER_SPACE != 0)
             if not (parted | (following & (STARTS_LINE | AFTER_PUNCTUATION | AFTER_SYMBOL) != 0)):
@@ -126,7 +128,7 @@ def _count(
             units = size = spoken = titles = 0
             if gap & STOP or unit == last or (following & STARTS_LINE and not gap & COMMA):
                 if not marks_seen & (STOP | COMMA) or short_items > MOST_CLAUSES:
-                    listed[text] += short_units
+                    listed += short_units
                 short_items = short_units = marks_seen = 0
-        function_words[text] = functions
-    return listed, function_words
+        totals[0, text], totals[1, text], totals[2, text] = listed, functions, telltales
+    return totals

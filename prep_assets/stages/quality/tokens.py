@@ -1,4 +1,4 @@
-"""What the n-gram models read: a text's units and punctuation, and the key that assigns it to a fold."""
+"""What the n-gram models read: a text's units and punctuation, and a sketch by which they know it again."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from prep_assets.stages.quality.prose import BLANKED, LINK, Prose
 from prep_assets.text.characters import PUNCTUATION, character_tables, class_of, decode
-from prep_assets.text.compiled import I64, U8, U16, U32, inlined, kernel
+from prep_assets.text.compiled import I64, U8, U16, U32, inlined, kernel, mix64
 from prep_assets.text.units import (
     AFTER_PUNCTUATION,
     AFTER_SYMBOL,
@@ -21,6 +21,7 @@ MARK, WORD, IDEOGRAPH, NOTATION = range(4)
 KIND_BITS = 3
 BREAK, NUMBER = 0, 4  # no n-gram spans a break
 WINDOW = 64
+SKETCH_SIZE, NO_HASH = 6, 0xFFFFFFFF
 _MOST_MARKS = 3
 _MARKUP = tuple(b"#*/[\\]_{}")
 
@@ -96,18 +97,27 @@ def _sample(
     return ids[:count], token_bounds
 
 
-def fold_keys(units: Units) -> U32:
-    """The least hash of each text's runs of four units. Cleaning and small edits seldom change it."""
-    return _least_hashes(units.hashes, units.bounds)
+def sketch(units: Units) -> U32:
+    """For each text, the least few hashes of its runs of eight units, ascending, padded with NO_HASH.
+
+    Some survive when template lines are taken out of the text, where a hash of the whole would not.
+    """
+    least = np.full((units.bounds.size - 1, SKETCH_SIZE), NO_HASH, np.uint32)
+    _keep_least(units.hashes, units.bounds, least)
+    return least
 
 
 @kernel
-def _least_hashes(hashes: U32, bounds: I64) -> U32:
-    keys = np.empty(bounds.size - 1, np.uint32)
+def _keep_least(hashes: U32, bounds: I64, least: U32) -> None:
     for text in range(bounds.size - 1):
-        least, state = np.uint64(0xFFFFFFFFFFFFFFFF), np.uint64(0)
+        state = np.uint64(0)
         for unit in range(bounds[text], bounds[text + 1]):
-            state = (state << np.uint64(16)) + np.uint64(hashes[np.uint64(unit)])  # older units shift out
-            least = min(least, state * np.uint64(0x9E3779B97F4A7C15))
-        keys[text] = (least ^ least >> np.uint64(32)) & np.uint64(0xFFFFFFFF)
-    return keys
+            state = (state << np.uint64(8)) + np.uint64(hashes[np.uint64(unit)])  # older units shift out
+            hashed = np.uint32(mix64(state))
+            is_whole = unit - bounds[text] >= 7 or unit + 1 == bounds[text + 1]
+            if hashed < least[text, SKETCH_SIZE - 1] and is_whole:
+                for place in range(SKETCH_SIZE):
+                    if hashed == least[text, place]:
+                        break
+                    if hashed < least[text, place]:
+                        hashed, least[text, place] = least[text, place], hashed

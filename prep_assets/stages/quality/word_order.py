@@ -8,7 +8,7 @@ unfamiliar text scores near 0, and only pairs that real text avoids ("the of", "
 import numpy as np
 from numpy.typing import NDArray
 
-from prep_assets.stages.quality.perplexity import MULTIPLIER, Models, is_in_half
+from prep_assets.stages.quality.perplexity import MULTIPLIER, Models, seen_by
 from prep_assets.stages.quality.tokens import BREAK, IDEOGRAPH, KIND_BITS, NOTATION, WORD, Tokens
 from prep_assets.text.compiled import F64, I64, U8, U32, inlined, kernel
 
@@ -23,13 +23,13 @@ _DOUBT = 0.4  # about half a pair's standard deviation: short texts get the bene
 Weights = NDArray[np.int8]
 
 
-def word_orders(tokens: Tokens, keys: U32, language: str, models: Models) -> F64:
+def word_orders(tokens: Tokens, sketches: U32, language: str, models: Models) -> F64:
     """Mean log-odds for each pair of neighbours, or NaN where there are too few to judge."""
     # A new text gets the mean of both halves' weights, and a text that one half saw gets the other's.
-    in_first, in_second = (is_in_half(half, keys, language, models) for half in (0, 1))
+    half = seen_by(sketches, language, models)
     ranks, weights = models[f"{language}.ranks"], models[f"{language}.order"]
     by_first, by_second, pairs = _weigh(*tokens, FOREIGN_KINDS[language], ranks, weights)
-    totals = np.select([in_first, in_second], [by_second, by_first], (by_first + by_second) / 2)
+    totals = np.select([half == 0, half == 1], [by_second, by_first], (by_first + by_second) / 2)
     scores = totals / STEPS_PER_NAT / np.maximum(pairs, 1) + _DOUBT / np.sqrt(np.maximum(pairs, 1))
     return np.where(pairs >= FEWEST_PAIRS, scores, np.nan)
 
