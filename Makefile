@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The tested versions. `make CONSTRAINTS=` takes the newest that pyproject.toml allows.
+CONSTRAINTS ?= -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(CONSTRAINTS)
+TESTS := prep_assets_tests
+
+.PHONY: run ui test lint test-browser test-trainers test-cluster
+
+run: $(VENV)/.with-prep  ## Build a training set from the sample project
+	@$(BIN)/prep run -p data
+
+ui: $(VENV)/.with-prep  ## Open Dagster's web UI on the sample project
+	@$(BIN)/prep ui -p data
+
+test: $(VENV)/.with-dev
+	$(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore=$(TESTS)/,browser trainers cluster)
+
+lint: $(VENV)/.with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-browser: $(VENV)/.with-dev $(VENV)/.with-browser  ## Needs `chromium` on the PATH
+	$(BIN)/pytest $(TESTS)/browser
+
+test-trainers: $(VENV)/.with-dev $(VENV)/.with-evaluate  ## Real trainers, in an environment of their own
+	bash $(TESTS)/trainers/setup.sh .venv-trainers
+	PREP_TRAINERS_VENV=$(CURDIR)/.venv-trainers $(BIN)/pytest $(TESTS)/trainers
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "prep needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.with-prep: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e .
+	@touch $@
+
+$(VENV)/.with-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[$*]'
+	@touch $@ $(VENV)/.with-prep
