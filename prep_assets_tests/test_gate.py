@@ -18,8 +18,8 @@ class Tampering:
         self.engine, self.tamper, self.workers = engine, tamper, engine.workers
 
     def submit(self, function, *arguments) -> Future:
-        if function is check_bucket and arguments[1].split == "train":
-            self.tamper(arguments[0])
+        if arguments[0] is check_bucket and arguments[2].split == "train":
+            self.tamper(arguments[1])
         return self.engine.submit(function, *arguments)
 
 

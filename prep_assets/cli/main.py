@@ -42,6 +42,9 @@ def _parser() -> argparse.ArgumentParser:
         "--workers", metavar="N", type=_positive, help="processes (default: as cores and memory allow)"
     )
     run.add_argument(
+        "--sample", metavar="N", type=_positive, help="try N random documents, and estimate the full run"
+    )
+    run.add_argument(
         "--crawl", action="store_true", help="crawl again, as a new batch of each crawled source"
     )
     run.add_argument("--json", action="store_true", help="print what was computed as JSON")

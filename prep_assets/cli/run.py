@@ -1,10 +1,14 @@
 """`prep run`."""
 
+import math
+import shlex
 from argparse import Namespace
+from contextlib import closing
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from prep_assets.cli.bars import Bars
-from prep_assets.cli.terminal import print_json, print_table, reasons, say
+from prep_assets.cli.terminal import print_json, print_table, reasons, say, size
 from prep_assets.errors import PrepError
 from prep_assets.insight.health import all_warnings
 from prep_assets.pipeline.corpus import Corpus
@@ -20,11 +24,18 @@ _MOST_WARNINGS, _MOST_FAILURES = 20, 10
 def execute(options: Namespace) -> None:
     until = asset_named(options.until).name
     corpus = Corpus.open(options.project)
+    if options.sample:
+        _try_sample(corpus, until, options)
+        return
     computed, failures = materialize(corpus, until, options.workers, new_crawls=options.crawl)
     if options.json:
         print_json({"computed": computed})
+    _raise_for(failures)
+    summarize(corpus, has_computed=bool(computed), stderr=options.json)
+
+
+def _raise_for(failures: list["Outcome"]) -> None:
     if not failures:
-        summarize(corpus, has_computed=bool(computed), stderr=options.json)
         return
     lines = list(dict.fromkeys(own.summary for own in failures))
     more = (
@@ -48,6 +59,38 @@ def materialize(
 
         run_update(runner, until, new_crawls=new_crawls)
     return runner.computed, runner.failures
+
+
+def _try_sample(corpus: Corpus, until: str, options: Namespace) -> None:
+    from prep_assets.engines.capacity import default_workers
+    from prep_assets.engines.local import LocalEngine
+    from prep_assets.trial.running import run_trial
+
+    workers = options.workers or corpus.settings.workers or default_workers()
+    with Bars() as bars, closing(LocalEngine(workers)) as engine:
+        runner, estimate = run_trial(corpus, options.sample, until, engine, bars)
+    if options.json:
+        print_json(
+            {"computed": runner.computed, "estimate": estimate, "project": str(runner.corpus.project.path)}
+        )
+    _raise_for(runner.failures)
+    summarize(runner.corpus, has_computed=True, stderr=options.json)
+    lines = [
+        f"\nThe full run, estimated: {estimate.documents:,} documents, {size(estimate.input_bytes)} unpacked."
+    ]
+    if estimate.available_tokens:
+        available = ", ".join(f"{domain} {tokens:,}" for domain, tokens in estimate.available_tokens.items())
+        time = timedelta(seconds=math.ceil(estimate.cpu_seconds / workers))
+        lines += [
+            f"  tokens: {estimate.tokens:,} in the mix, of {available}; fewer if there are many duplicates",
+            f"  time: {time} with {workers} workers, start-up and tokenizer training aside",
+            f"  disk: {size(estimate.disk_bytes)}",
+            *([f"  It would stop at {estimate.shortfall}"] if estimate.shortfall else []),
+        ]
+    lines.append(
+        f"To read the sample: prep show filtered_set -p {shlex.quote(str(runner.corpus.project.path))}"
+    )
+    say("\n".join(lines), stderr=options.json)
 
 
 def summarize(corpus: Corpus, *, has_computed: bool, stderr: bool) -> None:

@@ -118,6 +118,10 @@ class Project(Settings):
     """Where the training set goes. Unset: `out` for prep.yaml, and `out-NAME` for NAME.yaml."""
     store: Annotated[str | None, RelativeToFile] = None
     """Where snapshots and the stages' results go. Unset: `.prep` beside the project file."""
+    engine: Literal["local", "ray"] = "local"
+    """What runs the tasks: processes on this machine, or an existing Ray cluster."""
+    ray_address: str | None = None
+    """The cluster, such as `10.0.0.5:6379`. Unset: $RAY_ADDRESS, or the one that this machine is part of."""
     workers: int | None = Field(default=None, ge=1, le=4096)
     """Processes to work with. Unset: as many as the cores and memory allow."""
     schedule: Annotated[str, AfterValidator(_cron)] | None = None

@@ -14,21 +14,9 @@ _MOST_DUPLICATES, _MOST_SYMBOLS, _MOST_DROPPED = 0.30, 0.15, 0.5
 _LEAST_ROWS_TO_COMPARE = 30
 _LENGTH_FACTOR, _SHARE_GAP = 5, 0.3
 # Left out on purpose, or ordinary among web pages; the rest of a reader's or parser's reasons mean lost input.
-_EXPECTED = frozenset(
-    [
-        "vendored",
-        "version_control",
-        "binary_file",
-        "link",
-        "redirect",
-        "not_article",
-        "not_html",
-        "no_main_text",
-        "empty",
-        "empty_text",
-        "empty_file",
-        "http_status",
-    ]
+_EXPECTED = (
+    *("vendored", "version_control", "hidden_file", "binary_file", "link", "not_a_document", "not_text"),
+    *("redirect", "revisit", "http_status", "not_an_article", "no_main_text", "empty", "no_documents"),
 )
 
 Tallies = list[tuple[Partition, Tally]]

@@ -83,6 +83,7 @@ def metadata_of(
         | {
             "stored_bytes": stored,
             "seconds": manifest.seconds if computed else 0.0,
+            "cpu_seconds": manifest.cpu_seconds if computed else 0.0,
             "reused": not computed,
             "version": manifest.version,
             "path": dg.MetadataValue.path(corpus.path_of(manifest)),

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from prep_assets.config.project import Project
 from prep_assets.engines.engine import Engine, R
+from prep_assets.engines.timing import timed
 from prep_assets.pipeline.corpus import Corpus
 from prep_assets.pipeline.graph import with_ancestors
 from prep_assets.pipeline.inventory import Partition
@@ -51,6 +52,7 @@ class Job:
     target: Partition | None
     engine: Engine
     progress: Progress
+    cpu_seconds: list[float] = field(default_factory=list)
 
     @property
     def project(self) -> Project:
@@ -72,12 +74,14 @@ class Job:
         return self.corpus.store.scratch / self.recipe.version
 
     def map(self, function: Callable[..., R], arguments: Iterable[Sequence[Any]]) -> list[R]:
-        futures = [self.engine.submit(function, *own) for own in arguments]
+        futures = [self.engine.submit(timed, function, *own) for own in arguments]
         self.progress.add(self.recipe.asset, len(futures))
         for future in futures:
             future.add_done_callback(lambda _: self.progress.advance(self.recipe.asset))
         wait(futures)  # all of them, so that none is still writing when a failure is dealt with
-        return [future.result() for future in futures]
+        results = [future.result() for future in futures]
+        self.cpu_seconds.extend(seconds for _, seconds in results)
+        return [result for result, _ in results]
 
     def call(self, function: Callable[..., R], *arguments: Any) -> R:
         return self.map(function, [arguments])[0]

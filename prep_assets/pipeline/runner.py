@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from prep_assets.engines.capacity import default_workers
+from prep_assets.engines.choice import start_engine
 from prep_assets.engines.engine import Engine
-from prep_assets.engines.local import LocalEngine
 from prep_assets.errors import Damaged, describe
 from prep_assets.pipeline.corpus import Corpus, NotReady, key_of
 from prep_assets.pipeline.graph import ASSETS, Asset, with_ancestors
@@ -56,7 +55,7 @@ def open_runner(corpus: Corpus, progress: Progress, workers: int | None = None) 
     with exclusive(corpus, progress.say):
         corpus.store.create()
         remove_tree(corpus.store.scratch)
-        engine = LocalEngine(workers or corpus.settings.workers or default_workers())
+        engine = start_engine(corpus.settings, workers)
         try:
             yield Runner(corpus, engine, progress)
         finally:
@@ -148,7 +147,13 @@ class Runner:
             if (found := self.corpus.fresh(own.name, partition if own.partitioned else None))
         }
         manifest = Manifest(
-            **dict(product), recipe=recipe, version=recipe.version, lineage=lineage, files={}, seconds=seconds
+            **dict(product),
+            recipe=recipe,
+            version=recipe.version,
+            lineage=lineage,
+            files={},
+            seconds=seconds,
+            cpu_seconds=round(sum(job.cpu_seconds), 3),
         )
         self.corpus.store.publish(manifest)
         return manifest

@@ -95,3 +95,5 @@ class Manifest(Product):
     files: dict[str, int]
     """The size of each file in the folder."""
     seconds: float
+    cpu_seconds: float = 0
+    """Of its tasks. Unlike `seconds`, it leaves out waiting for a worker."""

@@ -41,7 +41,10 @@ def page():
 @pytest.fixture
 def unbuilt(tmp_path, engine):
     return Project(
-        shutil.copytree(SAMPLE, tmp_path / "data", ignore=shutil.ignore_patterns(".prep", "out*")), engine
+        shutil.copytree(
+            SAMPLE, tmp_path / "unbuilt" / "data", ignore=shutil.ignore_patterns(".prep", "out*")
+        ),
+        engine,
     )
 
 

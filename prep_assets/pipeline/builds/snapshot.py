@@ -16,9 +16,9 @@ from prep_assets.errors import PrepError
 from prep_assets.pipeline.inventory import has_changed
 from prep_assets.pipeline.job import Job, product_of
 from prep_assets.pipeline.shards import ShardFiles
-from prep_assets.pipeline.user_readers import read_with
+from prep_assets.pipeline.user_readers import read_source
 from prep_assets.sources.discovery import InputFile
-from prep_assets.sources.reading import Span, plan_spans, read_records
+from prep_assets.sources.reading import Span, plan_spans
 from prep_assets.sources.records import Record
 from prep_assets.store.files import read_json, write_json
 from prep_assets.store.manifests import Product, ShardReport
@@ -65,7 +65,7 @@ def _snapshot(
         done = [report for name in names if (report := read_report(folder / name))]
         if len(done) == len(names):
             return done
-    records = (record for file, span in pieces for record in read_piece(source, file, span))
+    records = (record for file, span in pieces for record in read_source(source, file, span))
     reports = []
     for number, shard in enumerate(_shards(records, source.kind == "code")):
         name = f"{task:05}-{number:05}.parquet"
@@ -86,12 +86,6 @@ def _snapshot(
             )
     write_json(receipt, [report.shard.name for report in reports])
     return reports
-
-
-def read_piece(source: Source, file: InputFile, span: Span | None) -> Iterator[Record]:
-    if source.reader and not file.left_out:
-        return read_with(source.reader, file, is_code=source.kind == "code")
-    return read_records(file, source, span)
 
 
 @dataclass
