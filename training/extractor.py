@@ -81,7 +81,7 @@ def label(texts: list[str], gold: str, measure: ModuleType) -> tuple[Array, Arra
     # A block too short for a shingle of its own is matched with a whole line.
     lines = Counter(tuple(measure.UNIT.findall(line)) for line in gold.lower().splitlines())
     lines.subtract(tuple(units[i]) for i in np.flatnonzero(wanted > 0.5))
-    for i in np.flatnonzero((sizes > 0) & (sizes < 4) & (wanted <= 0.5)):
+    for i in np.flatnonzero((sizes > 0) & (sizes < 4) & (wanted <= 0.5)).tolist():
         if lines[tuple(units[i])] > 0 and wanted[max(i - 3, 0) : i + 4].max() > 0.5:
             lines[tuple(units[i])] -= 1
             wanted[i] = 1
@@ -188,7 +188,7 @@ def fit_network(examples: Sequence[Example], features: Sequence[Array], members:
         np.trunc(hidden * scale).astype(np.float32),
         np.round(bias * scale).astype(np.float32),
         output.astype(np.float64) / scale,
-        np.mean([member.intercepts_[1] for member in fitted], axis=0, dtype=np.float64),
+        np.array(np.mean([member.intercepts_[1] for member in fitted], axis=0, dtype=np.float64)),
     )
 
 

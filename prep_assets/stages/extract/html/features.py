@@ -53,7 +53,7 @@ def describe(page: Layout, scores: WordScores) -> Description:
     bits = page.marks >> np.arange(len(MARKS))[:, None] & 1
 
     # The box whose own paragraphs hold the most prose is the classic guess at an article's body.
-    direct = np.bincount(near, prose, page.parent.size)
+    direct: Array = np.bincount(near, prose, page.parent.size)
     direct += np.bincount(page.parent, direct, page.parent.size) / 2
     body = direct.argmax()
     box_names = np.add.reduceat(page.names.hashes, page.names.starts)

@@ -32,9 +32,9 @@ TAG_MARKS = (
     *("aside", "header", "nav footer", "form fieldset", "figure figcaption", "button dialog", "noscript"),
 )
 NAME_MARKS = (
-    "comme|disqu|pingl",
+    "mment|disqu|pingl",
     "reply|repli|answe|messa|threa|topic|forum",
-    "relat|recom|popul|simil|trend",
+    "lated|recom|popul|simil|trend",
     "sideb|widge|aside",
     "foote|copyr",
     " menu| nav |navba|navig|bread",
@@ -47,7 +47,8 @@ NAME_MARKS = (
     "quote|spoil",
     "excer|tease| card|promo",
 )
-"""Five bytes of words in class names. Other words are learned; these are followed down the tree."""
+"""Five bytes of words in class names, chosen to miss "commerce" and "relative". Other words are learned;
+these are followed down the tree."""
 MARKS = (*TAG_MARKS, *NAME_MARKS, "hidden")
 _TAG_BITS = {tag: 1 << bit for bit, tags in enumerate(TAG_MARKS) for tag in tags.split()}
 _COUNTED = (b" \n", b".!?", b",;", b"0123456789", bytes(range(65, 91)), bytes(range(0xE3, 0xEE)), b"|:/")
@@ -60,7 +61,8 @@ class Grams(NamedTuple):
     starts: Array
 
     def lengths(self) -> Array:
-        return np.diff(self.starts, append=self.hashes.size)
+        lengths: Array = np.concatenate((self.starts[1:], (self.hashes.size,))) - self.starts
+        return lengths
 
     def scores(self, weights: Array) -> Array:
         sums = np.add.reduceat(weights.take(self.hashes, axis=-1), self.starts, axis=-1)
@@ -132,7 +134,7 @@ def lay_out(outline: Outline) -> Layout:
     marks = np.bitwise_or.reduceat(tag_marks, firsts)
     marks |= np.bitwise_or.reduceat(_name_bits().take(names.hashes), names.starts)
 
-    marks[0] = 0  # the page's own class names say nothing of any part of it
+    marks[0] &= marks_for("hidden", "noscript")  # the page's other marks say nothing of any part of it
     box, parent, start, end = box_of[np.array(owners)], box_of[parent[firsts]], start[firsts], end[firsts]
 
     first_copy: dict[str, int] = {}

@@ -8,15 +8,17 @@ import numpy as np
 
 from prep_assets.errors import Dropped
 from prep_assets.stages.extract.html.blocks import read_outline
-from prep_assets.stages.extract.html.markdown import write_markdown
+from prep_assets.stages.extract.html.layout import lay_out
+from prep_assets.stages.extract.html.markdown import visible_blocks, write_markdown
 from prep_assets.stages.extract.html.model import Model, load_model
 from prep_assets.stages.extract.html.selection import choose_blocks, expected_f1, is_bare
-from prep_assets.stages.extract.html.layout import lay_out
 
 _UNSURE = 0.5
 """Below this expected F1, which is one page in a hundred, trafilatura is asked too."""
 _MAX_TAGS_FOR_OPINION = 15_000
 """trafilatura can take seconds over a larger page."""
+_MAX_BLOCKS_FOR_MODEL = 20_000
+"""The model needs 5 KB a block, and a page with more is a book or a log: all but its links are kept."""
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -33,12 +35,16 @@ def content_by_model(html: str, model: Model) -> str:
     if not outline.blocks:
         # A page drawn by scripts may still carry its article as structured data.
         return _second_opinion(html) if '"articleBody"' in html else ""
+    blocks = outline.blocks
+    if len(blocks) > _MAX_BLOCKS_FOR_MODEL:
+        unlinked = (i for i in visible_blocks(outline) if blocks[i].linked * 2 <= len(blocks[i].text))
+        return write_markdown(outline, unlinked)
     page = lay_out(outline)
     chance = model.chances(page)
     if not is_bare(page) and expected_f1(page, chance) < _UNSURE and (opinion := _second_opinion(html)):
         # trafilatura only votes on the blocks, so that code, tables and formulas are written as ever.
         letters = _NOT_LETTERS.sub("", opinion)
-        keys = [_NOT_LETTERS.sub("", block.text[:80]) for block in outline.blocks]
+        keys = [_NOT_LETTERS.sub("", block.text[:80]) for block in blocks]
         chance = 0.65 * chance + 0.35 * np.array([len(key) > 8 and key in letters for key in keys])
     return write_markdown(outline, choose_blocks(outline, page, chance))
 

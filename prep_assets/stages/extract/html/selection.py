@@ -17,8 +17,10 @@ _MAX_GAP = 3
 _TITLE = marks_for("h1")
 _HEADING = marks_for("h1", "h2", "h3")
 _UNSEEN = marks_for("hidden", "noscript", "button")
-_ASIDE = _UNSEEN | marks_for("aside", "nav", "comme", "relat", "sideb", "foote", " menu", "share", "cooki")
-_REPRINT_NOTICE = re.compile(r"[转轉][载載].{0,12}[注註]明|(?:禁止|不得|请勿|請勿|谢绝|謝絕|严禁)[转轉][载載]")
+_ASIDE = _UNSEEN | marks_for("aside", "nav", "mment", "lated", "sideb", "foote", " menu", "share", "cooki")
+_REPRINT_NOTICE = re.compile(
+    r"[转轉][载載].{0,12}[注註]明|(?:禁止|不得|请勿|請勿|谢绝|謝絕|严禁)[转轉][载載]"
+)
 
 
 def expected_f1(page: Layout, chance: Array) -> float:
@@ -53,7 +55,11 @@ def choose_blocks(outline: Outline, page: Layout, chance: Array) -> list[int]:
         is_heading = (marks & _HEADING != 0) & (marks & _UNSEEN == 0) & (page.counts[2] < 8) & (chance > 0.05)
         for _ in range(2):  # a heading may stand right above another
             keep[:-1] |= keep[1:] & is_heading[:-1]
+        # A document, unlike a page of a site, is titled with its heading and nothing more.
+        keep |= (marks & _TITLE != 0) & (page.title_share == 1) & page.is_first_copy & (not any(page.genres))
     chosen: list[int] = keep.nonzero()[0].tolist()
+    while len(chosen) > 1 and marks[chosen[-1]] & _HEADING and chance[chosen[-1]] < 0.7 and not is_bare(page):
+        chosen.pop()  # the heading of something left out
     notices = [i for i in chosen[1:][-3:] if page.chars[i] < 100 and page.kind[i] == PROSE]
     for i in notices:
         if _REPRINT_NOTICE.search(outline.blocks[i].text):

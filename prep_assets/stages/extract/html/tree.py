@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 
+import numpy as np
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from prep_assets.errors import Dropped
 
-MAX_TAGS = 1_000_000
+MAX_TAGS = 500_000
 """Start and end tags together. A page at this limit takes a few seconds and some hundreds of MB."""
 MAX_DEPTH = 20_000
 """The parser's time grows with the square of the depth: 0.4 s here, 10 s at five times this."""
@@ -22,16 +23,19 @@ _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a|span|div|code
 
 def parse(html: str) -> LexborNode:
     """The body of a document or fragment."""
-    tags = html.count("<")
-    if tags > MAX_TAGS:
-        raise Dropped("too_many_tags", f"{tags:,} tags; the limit is {MAX_TAGS:,}")
-    if tags > MAX_DEPTH:
-        _check_depth(html)
     html = html.removeprefix("\ufeff")
     head = html[:400]
     if head.lstrip().startswith("<?xml") or "xmlns:epub" in head or ("xmlns=" in head and "<title/>" in head):
         html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
-    document = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    data = html.encode(errors="replace")
+    octets = np.frombuffer(data, np.uint8)
+    opens_tag = octets[:-1] == ord("<")
+    tags = int(np.count_nonzero(opens_tag))
+    if tags > MAX_TAGS:
+        raise Dropped("too_many_tags", f"{tags:,} tags; the limit is {MAX_TAGS:,}")
+    if tags > MAX_DEPTH and np.where(octets[1:][opens_tag] == ord("/"), -1, 1).cumsum().max() > MAX_DEPTH:
+        _check_depth(html)
+    document = LexborHTMLParser(data, options=LexborDocumentOptions.WO_EVENTS)
     # A frameset has no body.
     return document.body or document.create_node("body")
 

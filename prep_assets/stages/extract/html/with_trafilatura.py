@@ -1,4 +1,4 @@
-"""trafilatura, as the extractor that a user may select."""
+"""trafilatura, as the extractor that a user may select and as a second opinion on doubtful pages."""
 
 import re
 

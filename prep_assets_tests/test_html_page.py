@@ -1,0 +1,173 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from prep_assets.errors import Dropped
+from prep_assets.stages.extract.html import page
+from prep_assets.stages.extract.html.features import LEVELS
+from prep_assets.stages.extract.html.model import load_model
+from prep_assets.stages.extract.html.page import main_text
+
+ENGLISH = [
+    f"The {place} pumping station was rebuilt last spring, and engineers read the pressure every hour. "
+    f"They say that {place} loses far less water than it did, although the oldest pipes are still in use."
+    for place in ("north", "harbour", "eastern", "valley")
+]
+CHINESE = [
+    f"{place}泵站去年春天完成改建，工程师每小时记录一次水压。他们表示，{place}的漏水量已明显下降，但最老的管道仍有待更换。"
+    for place in ("城北", "港口", "东区", "河谷")
+]
+
+
+def links(*names):
+    return "<ul>" + "".join(f'<li><a href="/{name}">{name}</a></li>' for name in names) + "</ul>"
+
+
+def site(content, title="Water report - The Gazette", head='<meta property="og:type" content="article">'):
+    return f"""<html><head><title>{title}</title>{head}</head><body>
+    <div class="top">{links("Home", "Sport", "Weather", "Subscribe")}</div><nav>{links("Sections")}</nav>
+    {content}
+    <div class="sidebar"><h3>Most read</h3>{links("Ten gardens to visit", "Ferry fares rise again")}</div>
+    <div class="cookie-banner"><p>We use cookies to improve your experience. Accept them?</p></div>
+    <footer><p>Copyright The Gazette. All rights reserved.</p></footer></body></html>"""
+
+
+def article(body):
+    return site(f'<article><div class="entry-content">{body}</div></article>')
+
+
+def paragraphs(texts):
+    return "".join(f"<p>{text}</p>" for text in texts)
+
+
+@pytest.mark.parametrize("extractor", ["auto", "trafilatura"])
+@pytest.mark.parametrize("texts", [ENGLISH, CHINESE])
+def test_an_article_comes_without_the_site_around_it(texts, extractor):
+    assert main_text(article(paragraphs(texts)), extractor) == "\n\n".join(texts)
+
+
+def test_short_parts_of_an_article_are_kept_with_it():
+    a, b, c, d = ENGLISH
+    html = article(
+        f"<h2>Setup</h2><p>{a}</p><pre>ls</pre><p>or</p><math display=block alttext=x></math><p>{b}</p>"
+        f"<h3>Notes</h3><p>{c}</p><table><tr><th>k<th>v<tr><td>1<td>2</table><p>{d}</p>"
+    )
+    table = "| k | v |\n| --- | --- |\n| 1 | 2 |"
+    parts = ["## Setup", a, "```\nls\n```", "or", "$$x$$", b, "### Notes", c, table, d]
+    assert main_text(html) == "\n\n".join(parts)
+
+
+def test_every_post_of_a_thread_is_kept():
+    posts = "".join(
+        f'<div class="post"><div><a href="/u">user{n}</a></div><div class="message">{text}</div></div>'
+        for n, text in enumerate(ENGLISH)
+    )
+    text = main_text(site(posts, title="Pumps - Water Forum", head=""))
+    assert all(post in text for post in ENGLISH)
+    assert "Ferry" not in text
+
+
+def test_a_reprint_notice_goes_only_at_the_end():
+    notice = "转载请注明出处，谢谢合作。"
+    assert main_text(article(paragraphs([*CHINESE, notice]))) == "\n\n".join(CHINESE)
+    assert notice in main_text(paragraphs([CHINESE[0], notice, *CHINESE[1:]]))
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        (
+            "<main><h2>停水通知</h2><p>周三上午东区管道检修。</p><p>请住户提前储水。</p></main>",
+            "## 停水通知\n\n周三上午东区管道检修。\n\n请住户提前储水。",
+        ),
+        ("<p>先调用<code>flush()</code>再关闭文件。</p>", "先调用`flush()`再关闭文件。"),
+        ("just text", "just text"),
+        ("<h1>Only a title</h1>", "# Only a title"),
+        (
+            f"<nav>{links('Home')}</nav><h1>Hi</h1><p>Closed today.</p><footer>© us</footer>",
+            "# Hi\n\nClosed today.",
+        ),
+        (
+            "<nav><a href=/>Home</a><main><p>The menu was never closed.</p></main>",
+            "The menu was never closed.",
+        ),
+        (paragraphs(f"Line {n}" for n in range(40)), "\n\n".join(f"Line {n}" for n in range(40))),
+    ],
+)
+def test_a_page_with_no_boilerplate_keeps_all_its_text(html, text):
+    assert main_text(html) == text
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "",
+        "<script>draw()</script><div id=app></div><noscript>Please enable JavaScript.</noscript>",
+        f"<nav>{links('Home', 'About')}</nav>",
+        "<frameset><frame src=a.html></frameset>",
+    ],
+)
+def test_a_page_without_content_is_dropped(html):
+    with pytest.raises(Dropped) as dropped:
+        main_text(html)
+    assert dropped.value.reason == "no_main_text"
+
+
+def test_an_article_given_only_as_structured_data_is_found():
+    data = json.dumps({"@type": "NewsArticle", "articleBody": " ".join(ENGLISH)})
+    html = f'<html><head><script type="application/ld+json">{data}</script></head><body></body></html>'
+    assert main_text(html) == " ".join(ENGLISH)
+
+
+def test_trafilaturas_vote_does_not_change_how_code_is_written(monkeypatch):
+    html = article(
+        paragraphs(ENGLISH[:2]) + '<pre class="lang-c">if (a)\n\tb();</pre>' + paragraphs(ENGLISH[2:])
+    )
+    sure = main_text(html)
+    monkeypatch.setattr(page, "_UNSURE", 2)
+    assert main_text(html) == sure
+    assert "```c\nif (a)\n\tb();\n```" in sure
+
+
+@pytest.mark.parametrize("extractor", ["auto", "trafilatura"])
+def test_one_page_extracted_eight_times_gives_eight_equal_texts(extractor):
+    assert len({main_text(article(paragraphs(ENGLISH)), extractor) for _ in range(8)}) == 1
+
+
+def test_trafilatura_leaves_prose_unescaped():
+    text = main_text(
+        article(paragraphs([*ENGLISH, "Take List&lt;String&gt; and a[0] or my_name."])), "trafilatura"
+    )
+    assert text.endswith("Take List<String> and a[0] or my_name.")
+
+
+def test_trafilatura_refuses_a_page_that_it_would_cut_short():
+    with pytest.raises(Dropped) as dropped:
+        main_text("<div>" * 300 + paragraphs(ENGLISH), "trafilatura")
+    assert dropped.value.reason == "too_deep"
+
+
+def test_the_networks_first_sums_are_exact_in_float32():
+    for network in load_model()[1:]:
+        weights = network.hidden_weights
+        assert (weights == np.round(weights)).all()
+        assert np.abs(weights).sum(0, dtype=np.float64).max() * (LEVELS - 1) < 2**24
+
+
+def test_an_ordinary_page_needs_no_heavy_library():
+    script = (
+        "import sys; from prep_assets.stages.extract.html.page import main_text; main_text(sys.stdin.read());"
+        "print({'trafilatura', 'numba', 'pyarrow', 'sklearn'} & set(sys.modules))"
+    )
+    html = article(paragraphs(ENGLISH))
+    run = subprocess.run(
+        [sys.executable, "-c", script], input=html, capture_output=True, text=True, check=True
+    )
+    assert run.stdout.strip() == "set()"
+
+
+def test_a_page_too_long_for_the_model_keeps_its_text():
+    assert main_text(links("Home") + "<p>line" * 21_000) == "\n\n".join(["line"] * 21_000)
