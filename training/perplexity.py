@@ -11,7 +11,6 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-import numba
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -19,10 +18,10 @@ from numpy.typing import NDArray
 from benchmarks import junk
 from benchmarks.corpus_texts import cleaned, read_rows, source_texts
 from prep_assets.stages import quality
-from prep_assets.stages.quality.perplexity import seen_by, train_models
-from prep_assets.stages.quality.prose import find_prose
 from prep_assets.stages.quality.census import take_census
 from prep_assets.stages.quality.language import detect_languages
+from prep_assets.stages.quality.perplexity import seen_by, train_models
+from prep_assets.stages.quality.prose import find_prose
 from prep_assets.stages.quality.tokens import sample_tokens, sketch
 from prep_assets.stages.quality.word_order import (
     FOREIGN_KINDS,
@@ -33,7 +32,7 @@ from prep_assets.stages.quality.word_order import (
     slots_at,
 )
 from prep_assets.text.buffers import Texts
-from prep_assets.text.compiled import F32, I64, U8, U32, Bools
+from prep_assets.text.compiled import F32, I64, U8, U32, Bools, kernel
 from prep_assets.text.markdown import split_lines
 from prep_assets.text.units import split_units
 
@@ -58,7 +57,7 @@ def token_ids(texts: list[str]) -> U32:
     return sample_tokens(prose, np.arange(len(texts)), MOST_CHARS).ids
 
 
-@numba.njit
+@kernel
 def descend(
     weights: F32, squares: F32, ids: U32, foreign: int, ranks: U8, starts: I64, is_real: Bools
 ) -> None:

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from prep_assets.config.base import Settings, Share
 
@@ -29,7 +29,9 @@ _COMMON_SLIPS = {
 }
 
 
-def _known_language(code: str) -> str:
+def _known_language(code: object) -> str:
+    if not isinstance(code, str):
+        raise ValueError(f'{code!r} is not a language code; for Norwegian, write "no" in quotes')
     if code in LANGUAGES:
         return code
     spelled = code.lower().replace("_", "-")
@@ -39,7 +41,7 @@ def _known_language(code: str) -> str:
     raise ValueError(f"{code!r} is not a language code that can be detected; {hint}")
 
 
-Language = Annotated[str, AfterValidator(_known_language)]
+Language = Annotated[str, BeforeValidator(_known_language)]
 
 
 class Thresholds(Settings):

@@ -102,7 +102,7 @@ def _count(data: U8, offsets: I64, sorts: U8, pairs: U8, classes: U8) -> I32:
         while at < end:
             point, at = decode(data, at)
             if point < 0x10000:
-                sort = np.int64(sorts[np.uint64(point)])
+                sort = int(np.int64(sorts[np.uint64(point)]))
             else:
                 sort = RARE_HAN if class_of(point, classes) == characters.IDEOGRAPH else SYMBOL
             if point == last_visible and sort >= PUNCTUATION:

@@ -91,13 +91,14 @@ def estimate(ids: U32, most_ngrams: int) -> U32:
     orders = _count_ngrams(ids)
     ranked = np.sort(np.concatenate([order.counts for order in orders]))
     too_rare = ranked[-most_ngrams - 1] if ranked.size > most_ngrams else 1
-    orders = [_Ngrams(*(values[order.counts > too_rare] for values in order)) for order in orders]
+    orders = [_Ngrams._make(values[order.counts > too_rare] for values in order) for order in orders]
 
-    chances, left_overs = [orders[0].counts / np.count_nonzero(ids)], []
+    chances = [orders[0].counts / np.count_nonzero(ids)]
+    left_overs: list[F64] = []
     for shorter, longer in pairwise(orders):
         context, suffix = np.searchsorted(shorter.keys, (longer.contexts, longer.suffixes))
         own = (longer.counts - _DISCOUNT) / shorter.counts[context]
-        left_overs.append(1 - np.bincount(context, own, shorter.keys.size))
+        left_overs.append(np.ones(shorter.keys.size) - np.bincount(context, own, shorter.keys.size))
         chances.append(own + left_overs[-1][context] * chances[-1][suffix])
     left_overs.append(np.ones(chances[-1].size))
     cost, backoff = (
@@ -171,7 +172,8 @@ def seen_by(sketches: U32, language: str, models: Models) -> I64:
 
 def perplexities(tokens: Tokens, sketches: U32, language: str, models: Models) -> F64:
     seen = seen_by(sketches, language, models) == 0
-    return np.exp(_mean_costs(*tokens, seen, models[f"{language}.ngrams0"], models[f"{language}.ngrams1"]))
+    first, second = models[f"{language}.ngrams0"], models[f"{language}.ngrams1"]
+    return np.asarray(np.exp(_mean_costs(*tokens, seen, first, second)), np.float64)
 
 
 @kernel

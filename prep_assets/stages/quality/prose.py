@@ -36,8 +36,8 @@ def find_prose(texts: Texts, lines: Lines, units: Units) -> Prose:
     hidden = np.flatnonzero(leads <= BLANKED)
     spared_units = np.diff(np.searchsorted(hidden[leads[hidden] == BLANKED], units.bounds))
     if hidden.size:
-        hashes, starts, flags = (np.delete(values, hidden) for values in units[:3])
-        units = Units(hashes, starts, flags, units.bounds - np.searchsorted(hidden, units.bounds))
+        kept, bounds = leads > BLANKED, units.bounds - np.searchsorted(hidden, units.bounds)
+        units = Units(units.hashes[kept], units.starts[kept], units.flags[kept], bounds)
     return Prose(Texts(data, texts.offsets), units, link_bytes, spared_units)
 
 
@@ -109,6 +109,13 @@ def _blank(data: U8, starts: I64, ends: I64, bounds: I64, spared: Bools, marks: 
                             if data[last] == _CLOSE or data[last] == _QUOTE or data[last] == _ANGLE:
                                 break
                             last += 1
+                        if (
+                            first - 2 > start
+                            and data[first - 2] == 0x5D
+                            and last < end
+                            and data[last] == _CLOSE
+                        ):
+                            first, last = first - 2, last + 1  # the "](" and ")" of a Markdown link
                         link_bytes[text] += last - first
                 elif data[first] == _BACKSLASH:
                     last = _tex_end(data, first, end)

@@ -23,7 +23,7 @@ from prep_assets.stages.quality.tokens import sample_tokens, sketch
 from prep_assets.stages.quality.word_order import word_orders
 from prep_assets.text.buffers import Texts
 from prep_assets.text.compiled import F64, I32, Bools
-from prep_assets.text.markdown import CODE, Lines, split_lines
+from prep_assets.text.markdown import TABLE, Lines, split_lines
 from prep_assets.text.units import HAS_DIGIT, Units, split_units
 
 _SHARES = (
@@ -138,9 +138,9 @@ def _languages(
     if bare.size:
         whole = Texts.of(texts.to_arrow().take(bare))
         census = sorts.take_census(whole)
-        has_fence = np.diff(np.searchsorted(np.flatnonzero(lines.kinds == CODE), lines.bounds))[bare] > 0
-        census[has_fence] = 0  # nothing to detect
-        found = np.where(has_fence, "code", detect_languages(whole, census, detector)).tolist()
+        has_table = np.diff(np.searchsorted(np.flatnonzero(lines.kinds == TABLE), lines.bounds))[bare] > 0
+        census[~has_table] = 0  # nothing to detect
+        found = np.where(has_table, detect_languages(whole, census, detector), "code").tolist()
         languages[bare], scripts[bare] = found, detect_scripts(census, found)
     return languages, scripts, is_certain
 

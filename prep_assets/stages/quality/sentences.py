@@ -31,10 +31,11 @@ _SPOKEN_WORDS = """
     i you me ok okay yes yeah lol hi hey oh thanks 我 你 您 吗 嗎 呢 吧 啊 呀 哦 嗯 哈 啦 嘛 么 麼 兮
 """
 
-STOP, COMMA, SEPARATOR = 1, 2, 4
+STOP, COMMA, SEPARATOR, TAG = 1, 2, 4, 8
 _MARKS = {
     STOP: ".!?。！？…．｡؟۔।॥։።။។",
     COMMA: ",，;；،",
+    TAG: "<",
     SEPARATOR: "|｜/／\\>»›→·•●■◆★☆、丨│┃\t#[]【】",
 }
 LONGEST_ITEM = 10  # in ideographs; a word counts as two
@@ -105,7 +106,8 @@ def _count(data: U8, offsets: I64, starts: U32, flags: U8, bounds: I64, roles: U
             parted = (own & following & IS_IDEOGRAPH != 0) & (following & AFTER_SPACE != 0)
             if not (parted | (following & (STARTS_LINE | AFTER_PUNCTUATION | AFTER_SYMBOL) != 0)):
                 continue
-            at, end = np.int64(starts[unit]), np.int64(starts[unit + 1]) if unit < last else offsets[text + 1]
+            at = int(np.int64(starts[unit]))
+            end = np.int64(starts[unit + 1]) if unit < last else offsets[text + 1]
             gap = 0
             while at < end and data[at] != 0x0A:
                 point, at = decode(data, at)
@@ -127,7 +129,8 @@ def _count(data: U8, offsets: I64, starts: U32, flags: U8, bounds: I64, roles: U
             size_before = size
             units = size = spoken = titles = 0
             if gap & STOP or unit == last or (following & STARTS_LINE and not gap & COMMA):
-                if not marks_seen & (STOP | COMMA) or short_items > MOST_CLAUSES:
+                quotes_tags = marks_seen & TAG and gap & STOP  # "Use <b> or <em>, never <blink>."
+                if not marks_seen & (STOP | COMMA) or (short_items > MOST_CLAUSES and not quotes_tags):
                     listed += short_units
                 short_items = short_units = marks_seen = 0
         totals[0, text], totals[1, text], totals[2, text] = listed, functions, telltales

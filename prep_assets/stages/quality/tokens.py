@@ -35,20 +35,21 @@ class Tokens(NamedTuple):
 
 def sample_tokens(prose: Prose, rows: I64, most_units: int) -> Tokens:
     """The tokens of the texts in `rows`. A longer text gives evenly spread windows, `most_units` in all."""
-    return Tokens(*_sample(*prose.texts, *prose.units, rows, most_units, *character_tables()))
+    (data, offsets), (hashes, starts, flags, bounds) = prose.texts, prose.units
+    return Tokens(
+        *_sample(data, offsets, hashes, starts, flags, bounds, rows, most_units, *character_tables())
+    )
 
 
 @inlined
 def _unit_token(data: U8, start: int, end: int, hashed: int, flags: int) -> int:
     if flags & HAS_DIGIT:
         return NUMBER
-    is_lone = data[start] < 0x80 and (start + 1 == end or data[start + 1] < 0x41 or data[start + 1] == 0x5F)
-    is_notation = (
-        is_lone and data[start] | 0x20 != 0x61 and data[start] | 0x20 != 0x69
-    )  # "a" and "I" are words
-    return hashed << 2 & 0xFFFFFFFF | (
-        IDEOGRAPH if flags & IS_IDEOGRAPH else NOTATION if is_notation else WORD
-    )
+    second = data[start + 1] if start + 1 < end else 0
+    is_lone = data[start] < 0x80 and second < 0x80 and not 0x61 <= second | 0x20 <= 0x7A
+    is_word = not is_lone or data[start] | 0x20 == 0x61 or data[start] | 0x20 == 0x69  # "a" and "I"
+    kind = IDEOGRAPH if flags & IS_IDEOGRAPH else WORD if is_word else NOTATION
+    return hashed << 2 & 0xFFFFFFFF | kind
 
 
 @kernel
@@ -72,14 +73,13 @@ def _sample(
         size, last = bounds[row + 1] - bounds[row], bounds[row + 1] - 1
         windows, width = (1, size) if size <= most_units else (most_units // WINDOW, WINDOW)
         for window in range(windows):
-            first = (
-                bounds[row] + (size - width * windows) * (2 * window + 1) // (2 * windows) + window * width
-            )
+            skipped = (size - width * windows) * (2 * window + 1) // (2 * windows)
+            first = bounds[row] + skipped + window * width
             for unit in range(first, first + width):
-                at = np.int64(starts[unit])
-                end = np.int64(starts[unit + 1]) if unit < last else offsets[row + 1]
+                at = int(np.int64(starts[unit]))
+                end = int(np.int64(starts[unit + 1]) if unit < last else offsets[row + 1])
                 following = flags[unit + 1] if unit < last else STARTS_LINE | AFTER_PUNCTUATION
-                ids[count] = _unit_token(data, at, end, np.int64(hashes[unit]), flags[unit])
+                ids[count] = _unit_token(data, at, end, int(np.int64(hashes[unit])), flags[unit])
                 count += 1
                 full = count + _MOST_MARKS
                 while following & AFTER_PUNCTUATION and at < end and count < full:

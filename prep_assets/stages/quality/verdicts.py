@@ -37,9 +37,9 @@ LIMITS = (
     Limit("repeated_lines", "repeated_line_share", "max_repeated_line_share", "max", "the same lines again"),
     Limit("repeated_ngrams", "repeated_ngram_share", "max_repeated_ngram_share", "max", "looped sentences"),
     Limit("repeated_passages", "repeated_passage_share", "max_repeated_passage_share", "max", "pasted again"),
-    Limit("scrambled_letters", "letter_order", "min_letter_order", "min", "letters in no language's order"),
     Limit("list", "list_share", "max_list_share", "max", "a menu or a list of keywords"),
     Limit("keyword_stuffing", "keyword_share", "max_keyword_share", "max", "the same words over and over"),
+    Limit("scrambled_letters", "letter_order", "min_letter_order", "min", "letters in no language's order"),
     Limit("no_sentences", "function_word_share", "min_function_word_share", "min", "words but no grammar"),
     Limit("word_salad", "word_order", "min_word_order", "min", "words in no natural order"),
     Limit("perplexity", "perplexity", "max_perplexity", "max", "unlike the reference text"),
@@ -74,7 +74,7 @@ def limits_for(scores: pa.Table, rules: Rules) -> Iterator[tuple[Limit, NDArray[
 
 
 def judge(scores: pa.Table, rules: Rules) -> pa.Table:
-    """Why each row is dropped, with the value and the limit that it broke. All null for a row that is kept."""
+    """Why each row is dropped, with its value and the limit that it broke. All null for a kept row."""
     foreign = np.zeros(scores.num_rows, np.bool_)
     if rules.languages is not None:
         foreign = ~np.any([_is_in(scores, code) for code in (*rules.languages, "code")], axis=0)

@@ -1,4 +1,4 @@
-"""Whether words stand in a natural order, by a shipped model that tells real text from the same text shuffled.
+"""Whether words stand in a natural order, by a shipped model that tells real text from shuffled.
 
 Perplexity cannot do this job: a real classical poem is more surprising than shuffled news. This model weighs
 each pair and triple of neighbours by how much more often it occurs in real text than in shuffled text, so
