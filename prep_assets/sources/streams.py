@@ -25,9 +25,9 @@ from prep_assets.sources.records import Record
 from prep_assets.text.decoding import detect_encoding
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 HEAD_BYTES = 1 << 20
 CHUNK_BYTES = 1 << 16
@@ -47,7 +47,7 @@ _COMPRESSION = re.compile(
     rb"(?P<gz>\x1f\x8b\x08)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\x00)"
     rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
 )
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: tuple[Any, ...] = (
     OSError,
     zlib.error,
     igzip_lib.IsalError,
