@@ -1,0 +1,1 @@
+"""The parts of `prep report`, and the template that shows them."""
