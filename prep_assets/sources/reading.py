@@ -63,13 +63,15 @@ def plan_spans(file: InputFile, source: Input, target_bytes: int) -> list[Span]:
     return spans if len(spans) > 1 else [Span()]
 
 
-def read_records(file: InputFile, source: Input, span: Span | None = None) -> Iterator[Record]:
+def read_records(
+    file: InputFile, source: Input, span: Span | None = None, opened: BinaryIO | None = None
+) -> Iterator[Record]:
     """Every document of the file or span, good or dropped. A file yields at least one record."""
     if file.left_out:
         yield Record(b"", "text", file.name, path=file.name, reason=file.left_out)
         return
     try:
-        with open_input(file.location) as stream:
+        with opened or open_input(file.location) as stream:
             item = _open(file, stream, source)
             item.span = span or item.span
             yield from _read_item(item, depth=0)

@@ -1,0 +1,23 @@
+"""Functions for other processes to run. They import nothing, so that those start quickly."""
+
+import os
+
+
+def spin():
+    while True:
+        pass
+
+
+def crash():
+    os.abort()
+
+
+def fail():
+    raise ValueError("no")
+
+
+def die_once(marker):
+    if not marker.exists():
+        marker.touch()
+        os._exit(1)
+    return "survived"
