@@ -13,7 +13,7 @@ from uuid import uuid4
 import numpy as np
 import pyarrow as pa
 
-from prep_assets.store.files import is_local, writing
+from prep_assets.store.files import open_unbuffered, writing
 
 T = TypeVar("T")
 Map = Callable[[Callable[..., Any], Iterable[Sequence[Any]]], list[Any]]
@@ -94,6 +94,6 @@ def gather(runs: Sequence[Run]) -> pa.Table:
 
 
 def read_range(path: Path, offset: int, size: int) -> pa.Buffer:
-    with pa.OSFile(str(path)) if is_local(path) else pa.PythonFile(path.open("rb"), "r") as file:
+    with open_unbuffered(path) as file:
         file.seek(offset)
-        return file.read_buffer(size)
+        return file.read_buffer(size) if isinstance(file, pa.NativeFile) else pa.py_buffer(file.read(size))

@@ -55,7 +55,8 @@ def open_runner(corpus: Corpus, progress: Progress, workers: int | None = None) 
     with exclusive(corpus, progress.say):
         corpus.store.create()
         remove_tree(corpus.store.scratch)
-        engine = start_engine(corpus.settings, workers)
+        crawls = [corpus.crawls] if any(own.crawl for own in corpus.settings.sources.values()) else []
+        engine = start_engine(corpus.settings, workers, [corpus.store.root, corpus.output.folder, *crawls])
         try:
             yield Runner(corpus, engine, progress)
         finally:

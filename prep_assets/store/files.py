@@ -3,12 +3,16 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, BinaryIO, cast
 from uuid import uuid4
 
 import orjson
+
+from prep_assets.errors import PrepError
 
 UNFINISHED = ".unfinished"
 
@@ -16,27 +20,31 @@ UNFINISHED = ".unfinished"
 def location(path_or_url: str) -> Path:
     if "://" not in path_or_url:
         return Path(path_or_url)
-    from upath import UPath
+    # The part of Path's interface that we use is the same.
+    return cast(Path, s3().BucketPath(path_or_url.rstrip("/"), protocol="s3"))
 
-    return cast(Path, UPath(path_or_url))  # the part of Path's interface that we use is the same
+
+def s3() -> ModuleType:
+    try:
+        return import_module("prep_assets.store.s3")
+    except ImportError as error:
+        raise PrepError(f"s3:// needs s3fs ({error}). Install prep with its `s3` extra.") from None
 
 
 def is_local(path: Path) -> bool:
-    return "://" not in str(path)
+    return isinstance(path, Path)
+
+
+def _filesystem(path: Path) -> Any:
+    return cast(Any, path).fs
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
     """A file that appears under its name only once the block has ended well."""
     if not is_local(path):
-        file = cast(Any, path).fs.open(str(path), "wb", autocommit=False)
-        try:
-            with file:
-                yield file
-        except BaseException:
-            file.discard()
-            raise
-        file.commit()
+        with _uploading(path) as file:
+            yield file
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{uuid4().hex}{UNFINISHED}")
@@ -46,6 +54,31 @@ def writing(path: Path) -> Iterator[BinaryIO]:
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+@contextmanager
+def _uploading(path: Path) -> Iterator[BinaryIO]:
+    file = _filesystem(path).open(str(path), "wb", autocommit=False)
+    try:
+        yield file
+        # Only from here on does closing publish the file. A small one then goes up in a single request.
+        file.autocommit = True
+        file.flush(force=True)
+    except BaseException:
+        with suppress(PrepError):  # the first fault is the one to tell
+            file.discard()
+        raise
+    finally:
+        file.closed = True
+
+
+def open_unbuffered(path: Path) -> BinaryIO:
+    """For readers that ask for just the ranges they need, so that nothing is fetched ahead."""
+    if is_local(path):
+        import pyarrow as pa
+
+        return cast(BinaryIO, pa.OSFile(str(path)))
+    return cast(BinaryIO, _filesystem(path).open(str(path), "rb", cache_type="none"))
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -67,14 +100,13 @@ def read_json(path: Path) -> Any:
 
 def file_sizes(folder: Path) -> dict[str, int]:
     """The files directly in a folder, from one listing. A missing folder has none."""
+    if not is_local(folder):
+        return dict(_filesystem(folder).sizes(cast(Any, folder).path, below=False))
     try:
-        if is_local(folder):
-            with os.scandir(folder) as entries:
-                return {entry.name: entry.stat().st_size for entry in entries if entry.is_file()}
-        listing = cast(Any, folder).fs.ls(str(folder), detail=True, refresh=True)
+        with os.scandir(folder) as entries:
+            return {entry.name: entry.stat().st_size for entry in entries if entry.is_file()}
     except FileNotFoundError:
         return {}
-    return {entry["name"].rpartition("/")[2]: entry["size"] for entry in listing if entry["type"] == "file"}
 
 
 def move(source: Path, target: Path) -> None:
@@ -82,13 +114,13 @@ def move(source: Path, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         source.replace(target)
     else:
-        cast(Any, source).fs.mv(str(source), str(target))
+        _filesystem(source).cp_file(str(source), str(target))
+        source.unlink()
 
 
 def remove_tree(folder: Path) -> None:
-    if not folder.exists():
-        return
     if is_local(folder):
-        shutil.rmtree(folder)
-    else:
-        cast(Any, folder).fs.rm(str(folder), recursive=True)
+        if folder.exists():
+            shutil.rmtree(folder)
+    elif names := _filesystem(folder).sizes(cast(Any, folder).path, below=True):
+        _filesystem(folder).rm([f"{folder}/{name}" for name in names])

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from prep_assets.errors import Damaged
-from prep_assets.store.files import is_local, writing
+from prep_assets.store.files import open_unbuffered, writing
 from prep_assets.store.manifests import ShardReport
 
 Arrays = dict[str, NDArray[Any]]
@@ -43,7 +43,7 @@ def write_table(path: Path, table: pa.Table, report: ShardReport | None = None) 
 @contextmanager
 def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pa.OSFile(str(path)) if is_local(path) else path.open("rb") as file:
+        with open_unbuffered(path) as file:
             yield pq.ParquetFile(file, page_checksum_verification=True)
     except (FileNotFoundError, pa.ArrowInvalid, UnicodeDecodeError) as error:
         raise Damaged(path) from error
