@@ -1,6 +1,7 @@
 """What every group of settings has in common."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,7 +18,25 @@ class Written(str):
     line: int
 
 
+_CREDENTIALS = re.compile(
+    r"://[^/:]*:(?!\d+/).*@"  # a secret key may have slashes in it
+    r"|(s3a?|https?)://[^/]*@"
+    r"|://.*[?&][\w-]*(credential|signature|secret|token|password|access_?key)[\w-]*=",
+    re.IGNORECASE,
+)
+
+
+def refuse_credentials(url: str) -> None:
+    """A URL is copied into manifests, logs and the UI. So the message does not repeat it."""
+    if _CREDENTIALS.search(url):
+        raise ValueError(
+            "a URL must not hold credentials. For s3://, set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        )
+
+
 def _relative_to_file(value: object) -> object:
+    if isinstance(value, str):
+        refuse_credentials(value)
     if not isinstance(value, Written) or "://" in value:
         return value
     if not value.strip():

@@ -1,4 +1,4 @@
-"""What a node must have in common with the driver: the same prep, and the same folders under the same names."""
+"""What a node must have in common with the driver: the same prep, and the same folders."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress

@@ -1,6 +1,7 @@
 """Files of the store and the output, on a local disk or in object storage, written whole or not at all."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,8 @@ UNFINISHED = ".unfinished"
 def location(path_or_url: str) -> Path:
     if "://" not in path_or_url:
         return Path(path_or_url)
+    if not re.fullmatch(r"s3://[\w.-]+(/[^*?\[]*)?", path_or_url):  # fsspec would expand a wildcard
+        raise PrepError(f"{path_or_url}: expected a folder, or s3://bucket/prefix without `*`, `?` or `[`.")
     # The part of Path's interface that we use is the same.
     return cast(Path, s3().BucketPath(path_or_url.rstrip("/"), protocol="s3"))
 

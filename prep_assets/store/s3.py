@@ -1,4 +1,4 @@
-"""s3fs as prep needs it: it keeps no listing, and never takes a refusal or a lost connection for a missing file."""
+"""s3fs, made to keep no listing, and never to take a refusal or a lost connection for a missing file."""
 
 import errno
 from typing import Any, Self
