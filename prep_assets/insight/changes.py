@@ -13,7 +13,7 @@ _LEAD_CHARS = 4000
 _CONTEXT_CHARS, _CHANGE_CHARS = 40, 240
 _LEAST_SHARED_BYTES = 8  # a word or two, or three Chinese characters
 _PLACEHOLDER = re.compile(rf"\[(?:{'|'.join(PERSONAL_TYPES).upper()})\]")
-_WITHHELD = "(withheld: personal data that could not be recognised yet)"
+_WITHHELD = "(withheld, since it may hold the same personal data in another form)"
 
 Marked = list[tuple[str, bool]]
 """A text in pieces, each with whether the other text lacks it."""
@@ -76,9 +76,11 @@ def _change(line: int, removed: list[str], added: list[str]) -> Change:
             "…" * bool(skipped) + text[skipped : len(text) - cut] + "…" * bool(cut), _CHANGE_CHARS
         )
 
-    uncovered = len(_PLACEHOLDER.findall(after)) > len(_PLACEHOLDER.findall(before))
-    shown = _WITHHELD if uncovered else middle(before)
-    return Change(line, shown if removed else None, middle(after) if added else None)
+    old, new = middle(before), middle(after)
+    # Cleaning can reveal an address that masking did not see before, as in `a<b>@</b>b.org`.
+    if uncovered := len(_PLACEHOLDER.findall(after)) - len(_PLACEHOLDER.findall(before)):
+        old, new = (_WITHHELD, new) if uncovered > 0 else (old, _WITHHELD)
+    return Change(line, old if removed else None, new if added else None)
 
 
 def placeholders(before: str, after: str) -> list[Change]:

@@ -26,7 +26,7 @@ from prep_assets.store.tables import column, numbers
 _SHARDS_PER_SOURCE, _MOST_SHARDS = 4, 40
 _DOCUMENTS_PER_SHARD, _BYTES_PER_SHARD = 300, 2_000_000
 _MOST_CHANGES, _MOST_EXAMPLES, _CAUSE_CHARS = 3, 4, 400
-_SPECIAL_CASE = re.compile(r"^(rules\.)by_language\.[\w-]+\.")
+_SPECIAL_CASE = re.compile(r"^(rules\.)by_language(?: \(code\))?\.[\w-]+\.")
 
 
 @dataclass

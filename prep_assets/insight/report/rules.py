@@ -56,7 +56,8 @@ class _Pick(NamedTuple):
 @dataclass
 class _Measured:
     rule: int
-    values: list[pd.DataFrame] = field(default_factory=list)
+    values: list[Floats] = field(default_factory=list)
+    """For each shard, rows of a value, its weight, and its margin within the limit."""
     rows: Counter[float] = field(default_factory=Counter)
     """By the value of the limit."""
     users: dict[float, dict[str, set[str]]] = field(default_factory=dict)
@@ -100,7 +101,7 @@ def survey_rules(run: Run, sampled: Sequence[Sampled]) -> list[Rule]:
         ]
         picks += _dropped_as({own: len(rules) + at for at, own in enumerate(others)}, stage, sampled)
         rules += (Rule(own, stage, tally.dropped[own], tally.rows_in) for own in others)
-    _attach(rules, picks, sampled)
+    _attach(rules, _choose(picks), sampled)
     return sorted(rules, key=lambda rule: -rule.dropped)
 
 
@@ -124,7 +125,7 @@ def _measure(
     rows = np.flatnonzero(np.isfinite(values))
     taken = rows[:: 1 + rows.size // _VALUES_PER_SHARD]
     weight = own.weight * rows.size / taken.size
-    into.values.append(pd.DataFrame({"value": values[taken], "weight": weight, "beyond": margins[taken] < 0}))
+    into.values.append(np.column_stack([values[taken], np.full(taken.size, weight), margins[taken]]))
     limited = rows[~np.isnan(bounds[rows])]
     for bound, count in zip(*np.unique(bounds[limited], return_counts=True), strict=True):
         into.rows[bound] += count
@@ -154,17 +155,18 @@ def _around(
 
 
 def _summarize(rule: Rule, limit: Limit, measured: _Measured) -> None:
-    table = pd.concat(measured.values).query("weight > 0")
+    table = pd.DataFrame(np.concatenate(measured.values), columns=["value", "weight", "margin"])
+    table = table[table["weight"] > 0]
     commonest = [bound for bound, _ in measured.rows.most_common(_MOST_LINES)]
     for bound in commonest:
         rule.bounds[figure(bound)] = _users(bound, measured.users)
     if len(measured.rows) > _MOST_LINES:
         rule.bounds["other values"] = "elsewhere"
     if len(table):
-        values, weights, beyond = (table[name].to_numpy() for name in ("value", "weight", "beyond"))
+        values, weights, margins = (table[name].to_numpy() for name in table)
         # Labels must differ, and trailing spaces do not show.
         lines = {limit.direction + " " * at: bound for at, bound in enumerate(commonest)}
-        rule.chart = distribution(values, weights, beyond, lines)
+        rule.chart = distribution(values, weights, margins < 0, lines)
         points = np.quantile(values, [0.01, 0.5, 0.9, 0.99], weights=weights, method="inverted_cdf")
         rule.quantiles = dict(zip(("P1", "P50", "P90", "P99"), points.tolist(), strict=True))
 
@@ -192,16 +194,22 @@ def _dropped_as(rules: dict[str, int], stage: str, sampled: Sequence[Sampled]) -
                     yield _Pick(rules[reason], "dropped", int(id[:8], 16), *place, label(detail))
 
 
-def _attach(rules: list[Rule], picks: list[_Pick], sampled: Sequence[Sampled]) -> None:
-    chosen: list[_Pick] = []
-    table = pd.DataFrame(picks, columns=list(_Pick._fields)).sort_values(["order", "id"])
-    for _, own in table.groupby("rule"):
-        for group, most in _SHOWN.items():
-            rows = own[own["group"] == group]
-            if group in ("dropped", "kept"):  # one from each source, before a second from any
-                rows = rows.iloc[np.argsort(rows.groupby("source").cumcount().to_numpy(), kind="stable")]
-            chosen += (picks[at] for at in rows.index[:most])
-            own = own[~own["id"].isin(rows["id"][:most])]
+def _choose(picks: list[_Pick]) -> list[_Pick]:
+    """No document is shown twice for one rule."""
+    groups: dict[tuple[int, int], list[_Pick]] = {}
+    for pick in sorted(picks, key=lambda own: (own.order, own.id)):
+        groups.setdefault((pick.rule, list(_SHOWN).index(pick.group)), []).append(pick)
+    chosen: dict[tuple[int, str], _Pick] = {}
+    for _, group in sorted(groups.items()):
+        left, name = [own for own in group if (own.rule, own.id) not in chosen], group[0].group
+        if name in ("dropped", "kept"):  # one from each source, before a second from any
+            firsts = {own.source: own for own in reversed(left)}
+            left.sort(key=lambda own: firsts[own.source] is not own)
+        chosen |= {(own.rule, own.id): own for own in left[: _SHOWN[name]]}
+    return list(chosen.values())
+
+
+def _attach(rules: list[Rule], chosen: list[_Pick], sampled: Sequence[Sampled]) -> None:
     found: dict[tuple[str, str], Excerpt] = {}
     for stage in TEXT_ASSETS:
         places = ((own.shard, own.id) for own in chosen if rules[own.rule].stage == stage)
