@@ -1,0 +1,1 @@
+"""`prep evaluate`: a tiny model is trained and measured. Only `model` and `training` import torch."""
