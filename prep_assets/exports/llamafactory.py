@@ -1,7 +1,9 @@
 """`llamafactory`: JSONL, its dataset_info.json, and a training file for `llamafactory-cli train`."""
 
+import math
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -9,13 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
 
+from prep_assets.errors import PrepError
 from prep_assets.exports.splitting import split_to_fit
 from prep_assets.exports.target import Bucket, Stream, Target, WrittenTexts
 from prep_assets.exports.tokenizer_files import write_tokenizer_files
-from prep_assets.store.files import write_bytes, write_json, writing
+from prep_assets.stages.tokenize.files import download
+from prep_assets.store.files import read_json, write_bytes, write_json, writing
 
 # JSON may hold these as they are, but readers that split lines the Unicode way would break rows at them.
 _LINE_BREAKS = "\x85\u2028\u2029"
+_ROWS_PER_BATCH = 500
 
 
 def _name(bucket: Bucket) -> str:
@@ -82,14 +87,22 @@ def write_extras(target: Target, streams: Sequence[Stream]) -> None:
         for stream in streams
     }
     write_json(folder / "dataset_info.json", info)
+    cutoff, remark = target.pack.seq_len, ""
     if target.hub_name:
         model: dict[str, Any] = {"model_name_or_path": target.hub_name, "learning_rate": 2.0e-5}
+        positions = _positions(target.hub_name)
+        if positions is None:
+            remark = "# The model's config.json gave no context length. Check that it takes `cutoff_len`.\n"
+        elif positions < cutoff:
+            cutoff, remark = positions, "# `cutoff_len` is the most that this model takes.\n"
     else:
         model = {"model_name_or_path": "model", "train_from_scratch": True, "learning_rate": 6.0e-4}
         write_tokenizer_files(folder / "model", target.tokenizer)
         write_json(folder / "model" / "config.json", _small_model(target))
     # Packing drops what does not fill a row, and the trainer fails on a set that is left empty.
-    validates = any(own.split == "validation" and own.tokens > 2 * target.pack.seq_len for own in streams)
+    validates = any(own.split == "validation" and own.tokens > 2 * cutoff for own in streams)
+    # It packs each batch of documents by itself, so each loses half a row on average.
+    mean_tokens = min(cutoff, streams[0].documents(streams[0].buckets[0])["tokens"].to_numpy().mean())
     settings = {
         **model,
         "stage": "pt",
@@ -98,8 +111,9 @@ def write_extras(target: Target, streams: Sequence[Stream]) -> None:
         "dataset_dir": ".",
         "dataset": "prep_train",
         **({"eval_dataset": "prep_validation", "eval_strategy": "epoch"} if validates else {}),
-        "cutoff_len": target.pack.seq_len,
+        "cutoff_len": cutoff,
         "packing": True,
+        "preprocessing_batch_size": 1000 * math.ceil(_ROWS_PER_BATCH * cutoff / mean_tokens / 1000),
         "num_train_epochs": 1.0,
         "per_device_train_batch_size": 1,
         "per_device_eval_batch_size": 1,
@@ -113,7 +127,22 @@ def write_extras(target: Target, streams: Sequence[Stream]) -> None:
         "# From this folder: llamafactory-cli train train.yaml\n"
         "# Each `prep run` writes this file again. Change a copy, or add `key=value` to the command.\n"
     )
-    write_bytes(folder / "train.yaml", (head + yaml.safe_dump(settings, sort_keys=False)).encode())
+    write_bytes(folder / "train.yaml", (head + remark + yaml.safe_dump(settings, sort_keys=False)).encode())
+
+
+def _positions(hub_name: str) -> int | None:
+    """The longest row that a Hub model takes. One with learnt positions crashes on a longer one."""
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(hub_name, "config.json")
+    try:
+        config = read_json(Path(cached) if isinstance(cached, str) else download(hub_name, "config.json"))
+    except PrepError:  # the tokenizer is stored, so a later run must not need the Hub
+        return None
+    match config:
+        case {"max_position_embeddings": int(most)} | {"n_positions": int(most)} if most > 0:
+            return most
+    return None
 
 
 def _small_model(target: Target) -> dict[str, Any]:

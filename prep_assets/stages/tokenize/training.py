@@ -1,8 +1,9 @@
 """Training a tokenizer, in the file format that `transformers` reads. Both kinds round-trip any text."""
 
 import io
+from collections import Counter
 from collections.abc import Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ _PRE_TOKENIZER = {
 }
 _LONGEST_WORD = 144  # bytes; training alone cuts longer runs, so that no token grows without bound
 _LONGEST_SENTENCE = 1000
+_CHARACTER_SHARE = 0.8
 
 
 def vocabulary_for(corpus_bytes: int) -> int:
@@ -79,18 +81,26 @@ def _count_words(texts: Sequence[str]) -> tuple[NDArray[np.uint8], Ints, Ints]:
 def train_unigram(texts: Sequence[str], vocab_size: int, eos: str) -> bytes:
     import sentencepiece
 
+    # Text that spells `<0x41>`, `<unk>` or EOS would be read as that token, if it had no other spelling.
+    required = sorted(set(f"<0x123456789ABCDEFunk>{eos}") - set(" \t\n"))
+    # sentencepiece wants an entry for nearly every character, and Chinese has more than a small vocabulary
+    # has room for. The rarest are left to byte fallback, and cut out of the sample.
+    room = max(1, int(_CHARACTER_SHARE * (vocab_size - 259 - len(required))))
+    ranked = Counter(chain.from_iterable(texts)).most_common()
+    rare = {ord(character): "\n" for character, _ in ranked[room:]}
     trained = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=(
             line[at : at + _LONGEST_SENTENCE]
             for text in texts
-            for line in text.splitlines()
+            for line in text.translate(rare).splitlines()
             for at in range(0, len(line), _LONGEST_SENTENCE)
         ),
         model_writer=trained,
         vocab_size=vocab_size - 2,
         hard_vocab_limit=False,
         byte_fallback=True,
+        required_chars="".join(required),
         normalization_rule_name="identity",
         add_dummy_prefix=False,
         remove_extra_whitespaces=False,
@@ -102,8 +112,7 @@ def train_unigram(texts: Sequence[str], vocab_size: int, eos: str) -> bytes:
         minloglevel=2,
     )
     pieces = sentencepiece.SentencePieceProcessor(model_proto=trained.getvalue())
-    # So low a score keeps text that spells `<0x41>` or EOS from ever being read as that token.
-    never = -10_000.0
+    never = -10_000.0  # so low that any other spelling wins
     scores = {
         pieces.id_to_piece(index).replace("▁", " "): (
             never if pieces.is_byte(index) or pieces.is_unknown(index) else pieces.get_score(index)
@@ -119,7 +128,7 @@ def train_unigram(texts: Sequence[str], vocab_size: int, eos: str) -> bytes:
         "byte_fallback": True,
     }
     decoder = {"type": "Sequence", "decoders": [{"type": "ByteFallback"}, {"type": "Fuse"}]}
-    return _file(model, special_token(eos, len(scores) - 1), None, decoder)
+    return _file(model, special_token(eos, list(scores).index(eos)), None, decoder)
 
 
 def _file(model: dict[str, Any], eos: object, pre_tokenizer: object, decoder: object) -> bytes:

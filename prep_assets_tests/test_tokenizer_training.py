@@ -1,4 +1,4 @@
-"""The BPE trainer, against a plain statement of what it computes."""
+"""Training tokenizers. The BPE trainer is held against a plain statement of what it computes."""
 
 import random
 from collections import Counter
@@ -10,7 +10,7 @@ import pytest
 from tokenizers import Tokenizer
 
 from prep_assets.stages.tokenize import merging
-from prep_assets.stages.tokenize.training import EOS, train_bpe
+from prep_assets.stages.tokenize.training import EOS, train_bpe, train_unigram
 
 
 def plain_merges(counts, most):
@@ -59,3 +59,15 @@ def test_text_never_encodes_to_an_eos_that_is_an_ordinary_word():
     ids = tokenizer.encode("END", encode_special_tokens=True).ids
     assert tokenizer.token_to_id("END") not in ids
     assert tokenizer.decode(ids) == "END"
+
+
+@pytest.mark.parametrize("entries", [300, 1024])
+def test_a_unigram_model_of_more_characters_than_entries_round_trips(entries):
+    rng = random.Random(0)
+    texts = ["".join(chr(0x4E00 + rng.randrange(3000)) for _ in range(200)) for _ in range(40)]
+    tokenizer = Tokenizer.from_str(train_unigram(texts, entries, EOS).decode()).compile()
+    assert 0.7 * entries < len(tokenizer.get_vocab()) <= entries
+    for text in (texts[0], f"<0x41> <0xE4><unk> {EOS} ▁\t\n"):
+        ids = tokenizer.encode(text, encode_special_tokens=True).ids
+        assert tokenizer.token_to_id(EOS) not in ids
+        assert tokenizer.decode(ids, skip_special_tokens=False) == text
