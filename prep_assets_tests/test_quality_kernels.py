@@ -134,26 +134,25 @@ def plain_keywords(text):
     covered = set()
     for at, (unit, gap) in enumerate(found):
         is_long = unit >= "一" or (len(unit + gap.encode().decode("latin-1")) > 3 and at + 1 < len(found))
-        if (
-            is_long
-            and unit not in ("the", "you", "we", "我", "42")
-            and keys[max(at - 100, 0) : at].count(keys[at]) >= 3
-        ):
-            covered.update((at - (unit >= "一"), at))
+        first = at - (unit >= "一")
+        is_label = first <= 0 or "\n" in found[first - 1][1]
+        is_content = is_long and not is_label and unit not in ("the", "you", "we", "我", "42")
+        if is_content and keys[max(at - 100, 0) : at].count(keys[at]) >= 3:
+            covered.update((first, at))
     return len(covered)
 
 
 @pytest.mark.parametrize(
     ("compiled", "plain"),
     [
-        (repetition.count_repeated_ngrams, plain_repeated_ngrams),
-        (repetition.count_repeated_lines, plain_repeated_lines),
-        (lambda units: repetition.count_keywords(units, sentences.word_roles(units)), plain_keywords),
+        (lambda prose: repetition.count_repeated_ngrams(prose.units), plain_repeated_ngrams),
+        (lambda prose: repetition.count_repeated_lines(prose.units), plain_repeated_lines),
+        (lambda prose: repetition.count_keywords(prose, sentences.word_roles(prose.units)), plain_keywords),
     ],
 )
 def test_repetition(compiled, plain):
     texts = samples(WORDS)
-    found, expected = compiled(split_units(Texts.of(texts))), np.array(list(map(plain, texts)))
+    found, expected = compiled(prose_of(texts)), np.array(list(map(plain, texts)))
     assert (found <= expected).all()
     assert found.sum() >= 0.99 * expected.sum() > 0  # a collision in the table loses a match
 

@@ -78,6 +78,8 @@ GOOD = {
     "我换件衣服\n你想吃什么\n面条吧\n行啊我请客",
     "verse": "空山新雨后，天气晚来秋。\n明月松间照，清泉石上流。\n"
     "竹喧归浣女，莲动下渔舟。\n随意春芳歇，王孙自可留。",
+    "a listing of names": CHINESE
+    + "".join(f"\n- 方法 java.awt.Panel.get{word.title()}()" for word in re.findall(r"\w{6,}", ENGLISH)),
     "no punctuation": re.sub("[，。]", "", CHINESE),
     "one broken character": ENGLISH[:60].replace("o", "\ufffd", 1),
 }

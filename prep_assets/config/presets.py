@@ -16,7 +16,7 @@ _EVERY_KIND: Values = {
     "max_minified_share": 0.5,  # a good page or file may hold one such line
     "max_generated_marks": 0,  # either mark is reliable alone
     "max_data_share": 0.7,  # modules with tables of constants reach 0.3
-    "max_link_share": 0.6,  # reference lists reach 0.5
+    "max_link_share": 0.6,  # leaves room for an article with long links
     "max_symbol_share": 0.3,  # real text reaches 0.1, and forms 0.15
     "max_digit_share": 0.6,  # market and sports reports reach 0.3
     "max_repeated_char_share": 0.3,  # leaves room for laughter in a chat
@@ -25,9 +25,9 @@ _EVERY_KIND: Values = {
     "max_repeated_passage_share": 0.6,  # as above; contracts and quoted replies reach 0.3
     "max_keyword_share": 0.33,  # a law names its subject in every clause, and reaches 0.24
     "max_list_share": 0.8,  # recipes and specifications are half list, and worth keeping
-    "min_function_word_share": 0.03,  # English prose has 0.3, and even a catalogue has some
-    "min_letter_order": 0.2,  # no language measured is below 0.3
-    "min_word_order": -0.04,  # real Chinese starts at -0.02; 97% of shuffled Chinese is below -0.05
+    "min_function_word_share": 0.03,  # news starts at 0.18, and even a catalogue has some
+    "min_letter_order": 0.2,  # real text starts at 0.3, and shuffled letters score about 0
+    "min_word_order": -0.04,  # real Chinese starts at -0.02; 97% of shuffled Chinese is below this
 }
 
 PRESETS: dict[Kind, Values] = {
@@ -47,8 +47,8 @@ PRESETS: dict[Kind, Values] = {
 # For every kind. A word says more than a Han character does, so English can be held to tighter limits.
 LANGUAGE_PRESETS: dict[str, Values] = {
     "en": {
-        "max_keyword_share": 0.25,  # real text reaches 0.06, and shop pages 0.2
-        "min_letter_order": 0.3,  # real text starts at 0.45; letters shuffled within words score 0.2
+        "max_keyword_share": 0.25,  # news reaches 0.06; past 0.25 are stuffed pages and shop listings
+        "min_letter_order": 0.3,  # real text starts at 0.37; catches letters shuffled within words
         "min_word_order": -0.1,  # names and slang pull real text down to 0; shuffled text is below -0.2
     },
 }

@@ -83,7 +83,7 @@ def sort_table() -> U8:
 @cache
 def pair_table() -> U8:
     pairs = np.full((SPARED + 1, 32), PLAIN_PAIR, np.uint8)
-    pairs[UNSPACED:, :UNSPACED] = WORD_START
+    pairs[UNSPACED:DIGIT, :UNSPACED] = pairs[BLANK, :UNSPACED] = WORD_START  # so `os.path.join` is one word
     pairs[:2, :2] = [[VOWEL_VOWEL, VOWEL_CONSONANT], [CONSONANT_VOWEL, CONSONANT_CONSONANT]]
     pairs[PUNCTUATION:BOX, PUNCTUATION] = STRAY_PUNCTUATION
     # What wrong decodings make, and writers seldom do: "Ã©", "µ╡ï", "ЦрОд", "蟄先ｽｦ蝮", "림減".

@@ -26,6 +26,7 @@ UNKNOWN = "unknown"
 
 _WINDOWS, _WINDOW_BYTES = 4, 200
 _FEWEST_LETTERS = 6
+_LONGEST_WORD = 40
 _SENTENCE_OF_IDEOGRAPHS = 30
 _FEWEST_FOR_SECOND_OPINION = 30  # langdetect costs milliseconds, and guesses wildly on a few words
 _OLD_CODES = {"iw": "he", "jw": "jv"}
@@ -68,7 +69,8 @@ def identify(
     """Each text's language, and whether its words were recognised beyond doubt."""
     han, hangul = census[:, sorts.HAN].sum(1), census[:, sorts.HANGUL]
     kana = census[:, sorts.KANA] + census[:, sorts.NARROW_KANA]
-    words = census[:, sorts.WORD_START] + census[:, sorts.UNSPACED] / 4
+    words = np.maximum(census[:, sorts.WORD_START], census[:, : sorts.UNSPACED].sum(1) / _LONGEST_WORD)
+    words += census[:, sorts.UNSPACED] / 4
     letters = census[:, sorts.LETTERS].sum(1)
     # A word weighs about two ideographs. The bar is lower than that, since Chinese quotes English freely,
     # and lower still when the words beside it make no English sentences: logs, code and lists of names.

@@ -6,6 +6,7 @@ Recent positions are kept in a table with one slot for each hash value; a collis
 
 import numpy as np
 
+from prep_assets.stages.quality.prose import Prose
 from prep_assets.text.compiled import I64, U8, U32, inlined, kernel
 from prep_assets.text.units import HAS_DIGIT, IS_IDEOGRAPH, STARTS_LINE, Units
 
@@ -31,8 +32,9 @@ def count_repeated_passages(units: Units) -> I64:
     return _repeated_ngrams(units.hashes, units.bounds, PASSAGE, units.hashes.size, PASSAGE_STRIDE, 17)
 
 
-def count_keywords(units: Units, is_function_word: U8) -> I64:
-    return _keywords(units.hashes, units.starts, units.flags, is_function_word, units.bounds)
+def count_keywords(prose: Prose, is_function_word: U8) -> I64:
+    hashes, starts, flags, bounds = prose.units
+    return _keywords(prose.texts.data, hashes, starts, flags, is_function_word, bounds)
 
 
 @inlined
@@ -88,7 +90,7 @@ def _repeated_ngrams(hashes: U32, bounds: I64, length: int, reach: int, stride: 
 
 
 @kernel
-def _keywords(hashes: U32, starts: U32, flags: U8, is_function_word: U8, bounds: I64) -> I64:
+def _keywords(data: U8, hashes: U32, starts: U32, flags: U8, is_function_word: U8, bounds: I64) -> I64:
     """Units in a keyword that already came three times within reach: a word, or two ideographs in a row."""
     stuffed = np.zeros(bounds.size - 1, np.int64)
     # For each slot: a keyword's hash, then where it last stood, latest first.
@@ -105,7 +107,10 @@ def _keywords(hashes: U32, starts: U32, flags: U8, is_function_word: U8, bounds:
             if recent[slot, 3] * same > max(first, unit - KEYWORD_REACH):
                 # In any language, a word of one or two letters is grammar.
                 is_long = width == 2 or (unit < last and starts[unit + 1] - starts[at] > 3)
-                if is_long and not is_function_word[at] and not flags[at] & HAS_DIGIT:
+                # Nor is a speaker's name at the start of a line a keyword, or a part of `javax.swing.JMenu`.
+                is_label = flags[unit + 1 - width] & STARTS_LINE
+                is_joined = width == 1 and data[starts[at] - 1] == 0x2E
+                if is_long and not (is_function_word[at] or flags[at] & HAS_DIGIT or is_label or is_joined):
                     count += min(width, unit + 1 - covered)
                     covered = unit + 1
             recent[slot, 3], recent[slot, 2] = recent[slot, 2] * same, recent[slot, 1] * same

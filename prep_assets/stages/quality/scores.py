@@ -176,7 +176,7 @@ def _unit_scores(prose: Prose) -> Columns:
         "repeated_line_share": _share(count_repeated_lines(prose.units), whole),
         "repeated_ngram_share": _share(count_repeated_ngrams(prose.units), whole),
         "repeated_passage_share": _share(count_repeated_passages(prose.units), whole),
-        "keyword_share": _share(count_keywords(prose.units, roles), whole),
+        "keyword_share": _share(count_keywords(prose, roles), whole),
         "list_share": _share(listed, whole),
         "telltale_share": np.where(is_judged, _share(telltale_words, prose_units), np.nan),
         "function_word_share": np.where(is_judged, _share(function_words, prose_units), np.nan),
