@@ -7,14 +7,14 @@ import socket
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
 
 import ray
 from ray._private.services import canonicalize_bootstrap_address
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import AuthenticationError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from prep_assets.engines.engine import WORKER_ENVIRONMENT, R
@@ -92,7 +92,7 @@ class RayEngine:
             if self._closed:
                 raise PrepError(_STOPPED) from None
             if isinstance(error, RayTaskError):
-                raise error.cause from RayError(error.traceback_str)
+                raise error.cause from RayError(str(error))  # which has the traceback
             raise PrepError(
                 f"Ray could not finish a task in {_ATTEMPTS} tries ({type(error).__name__}). "
                 "If memory ran out, try fewer `--workers`."
@@ -125,9 +125,11 @@ def _connect(address: str) -> None:
         raise PrepError(f"There is no Ray cluster at {address} ({error}). {_HOW_TO_CONNECT}") from None
     try:
         ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
+    except AuthenticationError:
+        raise PrepError(
+            f"The Ray cluster at {address} wants its token, in ~/.ray/auth_token or $RAY_AUTH_TOKEN."
+        ) from None
     except (OSError, RuntimeError, RayError) as error:
-        with suppress(Exception):
-            ray.shutdown()
         raise PrepError(
             f"Cannot join the Ray cluster at {address}: {_gist(error.__cause__ or error)}\n"
             "prep must run on one of its nodes, with the same versions of Python and Ray."

@@ -12,6 +12,7 @@ from prep_assets.pipeline.inventory import FileDigests, Partition, list_partitio
 from prep_assets.pipeline.recipes import check_files_exist, files_read, settings_read, upstream_read
 from prep_assets.store.files import is_local, location
 from prep_assets.store.layout import Store, Versions
+from prep_assets.store.listing import ListedStore
 from prep_assets.store.manifests import Manifest, Recipe
 from prep_assets.store.output import Output
 
@@ -54,6 +55,7 @@ class Corpus:
         """See what other runs have done since the store was last read."""
         self.history = self.store.history(self.name)
         vars(self).pop("_inventory", None)
+        vars(self).pop("_stored", None)
         self._fresh: dict[tuple[str, Partition | None], Manifest | None] = {}
         self._snapshot_recipes: dict[Partition | None, Recipe] = {}
 
@@ -64,6 +66,10 @@ class Corpus:
     @cached_property
     def _inventory(self) -> tuple[list[Partition], list[str]]:
         return list_partitions(self.project, self.history, self.crawls)
+
+    @cached_property
+    def _stored(self) -> Store | ListedStore:
+        return self.store if is_local(self.store.root) else ListedStore(self.store, self.local / "manifests")
 
     @property
     def partitions(self) -> list[Partition]:
@@ -126,8 +132,8 @@ class Corpus:
         """The manifest of the version that the project calls for, if that version is stored whole."""
         if (asset, partition) not in self._fresh:
             version = self.wanted_version(asset, partition)
-            manifest = self.store.manifest(asset, key_of(partition), version) if version else None
-            whole = manifest is not None and self.store.is_whole(manifest)
+            manifest = self._stored.manifest(asset, key_of(partition), version) if version else None
+            whole = manifest is not None and self._stored.is_whole(manifest)
             if manifest and asset == "training_set":
                 whole = self.output.holds(manifest.version)
             self._fresh[asset, partition] = manifest if whole else None
@@ -151,6 +157,7 @@ class Corpus:
 
     def look_again(self, *, at_everything: bool = False) -> None:
         """Forget what was found to be missing, since some of it has been built."""
+        vars(self).pop("_stored", None)
         self._fresh = {
             key: manifest for key, manifest in self._fresh.items() if manifest and not at_everything
         }

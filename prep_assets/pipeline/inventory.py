@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import xxhash
@@ -24,6 +24,7 @@ from prep_assets.store.manifests import fingerprint
 # A file written within one tick of the clock can change again and keep its stamp.
 _SETTLED_AFTER_SECONDS = 2
 _LARGE_FILE = 4_000_000
+SPAN_BYTES = 16_000_000
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ def list_partitions(
             if not found and not known:
                 raise PrepError(f"{path} holds no files to read")
         except PrepError as error:
+            if known and remote.is_url(path):  # a wrong key must not look like deleted files
+                warnings.append(f"{name}: {error}")
             if not known:
                 hint = "" if "://" in path else similar_path(Path(path))
                 faults.append(str(project.fault(("sources", name, "path"), f"{error}. {hint}")))
@@ -100,7 +103,7 @@ class FileDigests:
 
     cache_folder: Path
 
-    def of_batch(self, files: Sequence[InputFile]) -> str:
+    def of_batch(self, files: Sequence[InputFile], source: Source | None = None) -> str:
         path = self.cache_folder / f"{fingerprint(max(file.location for file in files))}.json"
         cached: dict[str, list[str]] = read_json(path) or {}
         known = {
@@ -112,12 +115,30 @@ class FileDigests:
             in_threads = "://" in unknown[0].location or sum(
                 file.size for file in unknown
             ) > _LARGE_FILE * len(unknown)
-            digests = self._threads.map(_digest, unknown) if in_threads else map(_digest, unknown)
+            read = partial(self._read, source)
+            digests = self._threads.map(read, unknown) if in_threads else map(read, unknown)
             for file, digest in zip(unknown, digests, strict=True):
                 known[file.name] = [file.stamp if file.modified < settled else "", digest]
             with suppress(OSError):  # a store that cannot be written can still be looked at
                 write_json(path, known)
         return fingerprint([(file.name, file.left_out, known[file.name][1]) for file in files])
+
+    def _read(self, source: Source | None, file: InputFile) -> str:
+        return scanned[0] if source and (scanned := self.scan(file, source)) else _digest(file)
+
+    def scan(self, file: InputFile, source: Source) -> tuple[str, list[tuple[int, ...]]] | None:
+        """The digest of a large file in S3, and where to cut it if it is JSONL, from a single download."""
+        if file.size <= SPAN_BYTES or source.reader or not file.location.startswith("s3://"):
+            return None
+        reading = (source.format, source.encoding, source.kind == "code", SPAN_BYTES)
+        path = self.cache_folder / f"{fingerprint(file.location, file.stamp, reading)}.json"
+        if (found := read_json(path)) is None:
+            from prep_assets.pipeline.remote_lines import digest_and_cuts
+
+            found = digest_and_cuts(file, source, SPAN_BYTES)
+            with suppress(OSError):
+                write_json(path, found)
+        return found[0], found[1]
 
     def of_files(self, paths: Iterable[Path]) -> str:
         return fingerprint([self.of_batch([local_file(path)]) for path in paths])

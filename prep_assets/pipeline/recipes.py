@@ -201,7 +201,7 @@ def files_read(corpus: "Corpus", asset: str, partition: Partition | None) -> dic
     named = files_named(corpus.settings, asset, partition.name if partition else None)
     digests = {".".join(place): corpus.digests.of_files(paths) for place, paths in named.items() if paths}
     if asset == "raw_snapshot" and partition and partition.files:
-        digests["input files"] = corpus.digests.of_batch(partition.files)
+        digests["input files"] = corpus.digests.of_batch(partition.files, partition.source)
     if asset == "training_set":
         digests["dataset card"] = fingerprint(card_facts(corpus))
     return digests

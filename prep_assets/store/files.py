@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 from uuid import uuid4
 
 import orjson
@@ -16,6 +16,11 @@ import orjson
 from prep_assets.errors import PrepError
 
 UNFINISHED = ".unfinished"
+
+
+class Listed(NamedTuple):
+    size: int
+    etag: str
 
 
 def location(path_or_url: str) -> Path:
@@ -101,10 +106,20 @@ def read_json(path: Path) -> Any:
         return None
 
 
+def list_bucket(folder: Path, *, below: bool) -> dict[str, Listed]:
+    """The files in a folder in S3, or at any depth below it, by their paths from there."""
+    prefix = cast(Any, folder).path.rstrip("/")
+    return {
+        entry["name"].removeprefix(f"{prefix}/"): Listed(entry["size"], entry.get("ETag", ""))
+        for entry in _filesystem(folder).listing(prefix, delimiter="" if below else "/")
+        if entry["type"] == "file" and not entry["name"].endswith("/")
+    }
+
+
 def file_sizes(folder: Path) -> dict[str, int]:
     """The files directly in a folder, from one listing. A missing folder has none."""
     if not is_local(folder):
-        return dict(_filesystem(folder).sizes(cast(Any, folder).path, below=False))
+        return {name: listed.size for name, listed in list_bucket(folder, below=False).items()}
     try:
         with os.scandir(folder) as entries:
             return {entry.name: entry.stat().st_size for entry in entries if entry.is_file()}
@@ -125,5 +140,5 @@ def remove_tree(folder: Path) -> None:
     if is_local(folder):
         if folder.exists():
             shutil.rmtree(folder)
-    elif names := _filesystem(folder).sizes(cast(Any, folder).path, below=True):
+    elif names := list_bucket(folder, below=True):
         _filesystem(folder).rm([f"{folder}/{name}" for name in names])

@@ -88,5 +88,5 @@ class Output:
         if not isinstance(manifest, dict) or manifest.get("version") != version:
             return False
         files = {Path(name): entry["bytes"] for name, entry in manifest["files"].items()}
-        sizes = {parent: file_sizes(self.folder / parent) for parent in {name.parent for name in files}}
+        sizes = {own: file_sizes(self.folder.joinpath(*own.parts)) for own in {name.parent for name in files}}
         return all(sizes[name.parent].get(name.name) == size for name, size in files.items())

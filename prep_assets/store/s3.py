@@ -1,6 +1,8 @@
 """s3fs, made to keep no listing, and never to take a refusal or a lost connection for a missing file."""
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -11,36 +13,44 @@ from upath.implementations.cloud import S3Path
 
 from prep_assets.errors import PrepError
 
-READ_AHEAD = 4 << 20  # s3fs's own 50 MB would be fetched for each look at a file's first bytes
+_READ_AHEAD = 4 << 20  # s3fs's own 50 MB would be fetched for each look at a file's first bytes
 _CHECK_KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and what the key may do."
 _CHECK_ENDPOINT = "Check the network, AWS_ENDPOINT_URL and AWS_DEFAULT_REGION."
 
 
+@contextmanager
+def _reporting(url: str, *, may_be_absent: bool) -> Iterator[None]:
+    """Faults become `PrepError`, which no caller passes over. Only a plain "no such file" stays one."""
+    try:
+        yield
+    except PrepError:
+        raise
+    except Exception as error:
+        fault = error.__cause__ if isinstance(error.__cause__, ClientError) else error
+        if may_be_absent and isinstance(error, FileNotFoundError) and _code(fault) != "NoSuchBucket":
+            raise FileNotFoundError(errno.ENOENT, "No such file", url) from None
+        raise PrepError(f"{url}: {_explain(fault)}") from None
+
+
 class _Buckets(S3FileSystem):  # type: ignore[misc]
     async def _call_s3(self, method: str, *arguments: Any, **request: Any) -> Any:
-        """Every request comes through here. Its faults become `PrepError`, which no caller passes over."""
+        """Every request comes through here, though the body of its answer is read later."""
         url = f"s3://{request.get('Bucket')}/{request.get('Key') or request.get('Prefix') or ''}"
-        try:
+        with _reporting(url, may_be_absent=method in ("get_object", "head_object")):
             answer = await super()._call_s3(method, *arguments, **request)
-        except Exception as error:
-            fault = error.__cause__ if isinstance(error.__cause__, ClientError) else error
-            if method in ("get_object", "head_object") and _code(fault) in ("NoSuchKey", "404"):
-                raise FileNotFoundError(errno.ENOENT, "No such file", url) from None
-            raise PrepError(f"{url}: {_explain(fault)}") from None
         for left in answer.get("Errors", ()):  # of a request to delete many files; s3fs ignores them
             raise PrepError(f"{url}{left.get('Key')} cannot be deleted ({left.get('Code')}). {_CHECK_KEYS}")
         return answer
 
-    async def _sizes(self, folder: str, *, below: bool) -> dict[str, int]:
-        """From one listing. Where that is empty, `ls` and `find` go on to make more."""
-        listing = await self._lsdir(folder, delimiter="" if below else "/")
-        return {
-            entry["name"].removeprefix(folder.rstrip("/") + "/"): entry["size"]
-            for entry in listing
-            if entry["type"] == "file" and not entry["name"].endswith("/")
-        }
+    def _open(self, path: str, mode: str = "rb", block_size: int | None = None, **options: Any) -> Any:
+        if "r" not in mode:
+            return super()._open(path, mode, block_size, **options)
+        file = super()._open(path, mode, block_size or _READ_AHEAD, **options)
+        file.cache.fetcher = _reporting(f"s3://{path}", may_be_absent=True)(file.cache.fetcher)
+        return file
 
-    call_s3, sizes = sync_wrapper(_call_s3), sync_wrapper(_sizes)
+    call_s3 = sync_wrapper(_call_s3)
+    listing = sync_wrapper(S3FileSystem._lsdir)  # where a listing is empty, `ls` and `find` make more
 
 
 def _code(fault: BaseException) -> str | None:
@@ -52,6 +62,8 @@ def _explain(fault: BaseException) -> str:
     code, kind = _code(fault), type(fault).__name__
     if code == "NoSuchBucket":
         return "there is no such bucket."
+    if code == "PreconditionFailed":
+        return "it changed while it was being read. Run again once it is complete."
     if isinstance(fault, ClientError):
         is_refusal = fault.response["ResponseMetadata"].get("HTTPStatusCode") in (401, 403)
         return f"access is refused ({code}). {_CHECK_KEYS}" if is_refusal else f"the server answered {code}."
@@ -69,7 +81,7 @@ def filesystem() -> Any:
 
 
 class BucketPath(S3Path):
-    """The methods that are written again here take one request, where the inherited ones take up to four."""
+    """A path on that filesystem. Reading or deleting a file is one request, and not the inherited three."""
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         return object.__new__(cls)  # UPath's own makes whichever class is registered for the whole process
@@ -78,11 +90,9 @@ class BucketPath(S3Path):
     def _fs_factory(cls, urlpath: str, protocol: str, storage_options: Any) -> Any:
         return filesystem()
 
-    def open(self, mode: str = "r", *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
-        return super().open(mode, *arguments, **({"block_size": READ_AHEAD} if "r" in mode else {}) | options)
-
     def read_bytes(self) -> bytes:
-        return bytes(self.fs.cat_file(self.path))
+        with _reporting(str(self), may_be_absent=True):
+            return bytes(self.fs.cat_file(self.path))
 
     def is_file(self, *, follow_symlinks: bool = True) -> bool:
         try:  # fsspec's `isfile` answers no to any fault

@@ -13,7 +13,7 @@ import xxhash
 from prep_assets.config.project import Source
 from prep_assets.engines.exchange import grouped
 from prep_assets.errors import PrepError
-from prep_assets.pipeline.inventory import has_changed
+from prep_assets.pipeline.inventory import SPAN_BYTES, has_changed
 from prep_assets.pipeline.job import Job, product_of
 from prep_assets.pipeline.shards import ShardFiles
 from prep_assets.pipeline.user_readers import read_source
@@ -26,7 +26,6 @@ from prep_assets.store.schemas import RAW_SNAPSHOT
 from prep_assets.store.tables import column, conform, read_report, read_table
 from prep_assets.text.hashing import hash_strings
 
-SPAN_BYTES = 16_000_000
 _FILES_PER_TASK = 4000
 # A shard is full at this much text. It is above SPAN_BYTES, so that a span of plain text is one shard.
 _SHARD_BYTES, _SHARD_ROWS = 20_000_000, 100_000
@@ -42,6 +41,9 @@ def build(job: Job) -> Product:
     source, files = partition.source, partition.files or ()
     large = [file for file in files if file.size > SPAN_BYTES and not source.reader]
     spans = dict(zip(large, job.map(plan_spans, ((file, source, SPAN_BYTES) for file in large)), strict=True))
+    for file in large:
+        if (scanned := job.corpus.digests.scan(file, source)) and scanned[1]:
+            spans[file] = [Span(*cut) for cut in scanned[1]]
     pieces: list[Piece] = [(file, span) for file in files for span in spans.get(file, [None])]
 
     def size(piece: Piece) -> float:

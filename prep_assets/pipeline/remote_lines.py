@@ -1,0 +1,56 @@
+"""Where to cut a large remote JSONL file, found on the one pass that its digest takes anyway."""
+
+import io
+from dataclasses import replace
+from typing import Any, BinaryIO, cast
+
+import xxhash
+
+from prep_assets.config.inputs import Input
+from prep_assets.errors import Dropped
+from prep_assets.sources.discovery import InputFile, open_input
+from prep_assets.sources.formats import format_of
+from prep_assets.sources.readers import documents, json_rows
+from prep_assets.sources.reading import read_records
+from prep_assets.sources.streams import HEAD_BYTES, Budget, Item, decompress
+
+_FETCH_BYTES = 16 << 20
+
+
+class _Hashing(io.RawIOBase):
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self.digest = stream, xxhash.xxh3_128()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        self.digest.update(data)
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def digest_and_cuts(file: InputFile, source: Input, span_bytes: int) -> tuple[str, list[tuple[int, ...]]]:
+    """The cuts are those of `plan_spans` for a local copy, as tuples; none for a file of another kind."""
+    with open_input(file.location) as remote:
+        hashing = _Hashing(remote)
+        stream = io.BufferedReader(hashing, _FETCH_BYTES)
+        head = stream.peek(HEAD_BYTES)[:HEAD_BYTES]
+        item = Item(file.name, file.name, head, cast(BinaryIO, stream), source, Budget(0))
+        spans = json_rows.split(item, span_bytes) if _has_json_rows(file, item) else []
+        while stream.read(_FETCH_BYTES):
+            pass
+    cuts = [(span.start, span.stop or 0, span.first_position) for span in spans]
+    return hashing.digest.hexdigest(), cuts if len(cuts) > 1 else []
+
+
+def _has_json_rows(file: InputFile, item: Item) -> bool:
+    try:
+        if decompress(replace(item, stream=io.BytesIO(item.head))) or documents.is_binary(item.head):
+            return False
+    except Dropped:
+        return False
+    if format_of(item) not in ("jsonl", "json"):
+        return False
+    return item.source.kind != "code" or bool(next(read_records(file, item.source)).position)
