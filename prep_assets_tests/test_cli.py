@@ -1,11 +1,11 @@
 """The commands, as a user runs them."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -187,7 +187,7 @@ def test_a_trial_estimates_the_full_run_and_leaves_it_alone(project):
     project.set("mix", {"total_tokens": 20_000, "shares": {"web": 0.8, "book": 0.2}}).run("token_counts")
     stored = set(project.folder.glob(".prep/assets/**/*"))
     result = json.loads(project.cli("run", "--sample", 100, "--json").stdout)
-    trial, estimate = Project(os.path.dirname(result["project"]), None), result["estimate"]
+    trial, estimate = Project(Path(result["project"]).parent, None), result["estimate"]
     assert set(project.folder.glob(".prep/assets/**/*")) == stored and not project.out.exists()
     drawn = {own["id"] for own in trial.rows("raw_snapshot")}
     assert len(drawn) == 100 and drawn < {own["id"] for own in project.rows("raw_snapshot")}

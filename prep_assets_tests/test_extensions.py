@@ -55,7 +55,7 @@ def test_a_cleaner_runs_and_its_faults_name_the_line_and_the_document(extended):
     (extended.folder / "mine.py").write_text("def shout(text):\n    return 1 / 0\n")
     with pytest.raises(PrepError, match=r"mine.py:2: shout failed on document \w{20}: ZeroDivisionError"):
         extended.run("cleaned_text")
-    with pytest.raises(PrepError, match="no function `shuot`. Did you mean `shout`"):
+    with pytest.raises(PrepError, match=r"no function `shuot`\. Did you mean `shout`"):
         extended.set("extensions.cleaners", [{"file": "mine.py", "function": "shuot"}]).run("cleaned_text")
 
 

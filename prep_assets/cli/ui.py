@@ -7,14 +7,15 @@ import subprocess
 import sys
 import time
 import webbrowser
-from argparse import Namespace
+from argparse import PIPELINE_JOB, Namespace
 
 from prep_assets.cli.terminal import say
 from prep_assets.errors import PrepError
 from prep_assets.orchestration.instance import close_dead_runs, open_instance, register_partitions
-from prep_assets.orchestration.names import Names
+from prep_assets.orchestration.names import PIPELINE_JOB, Names
 from prep_assets.pipeline.corpus import Corpus
 
+_MODULE = "prep_assets.definitions"
 _HOST, _USUAL_PORT = "127.0.0.1", 3000
 
 
@@ -30,7 +31,7 @@ def execute(options: Namespace) -> None:
         "dagster",
         "dev",
         "-m",
-        "prep_assets.definitions",
+        _MODULE,
         "--log-level",
         "warning",
     ]
@@ -52,7 +53,7 @@ def execute(options: Namespace) -> None:
         while server.poll() is None and not _answers(port):
             time.sleep(0.2)
         if server.poll() is None:
-            url = f"http://{_HOST}:{port}/asset-groups"
+            url = f"http://{_HOST}:{port}/locations/{_MODULE}/jobs/{PIPELINE_JOB}"
             say(f"Dagster is at {url}  (Ctrl-C stops it)", "bold")
             if not options.no_browser and (
                 sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)

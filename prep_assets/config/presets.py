@@ -1,5 +1,6 @@
 """The thresholds of each kind of source, each with its reason, and how a user's rules are laid over them."""
 
+from prep_assets.config import screening
 from prep_assets.config.base import Kind
 from prep_assets.config.rules import Rules, Thresholds
 
@@ -18,6 +19,7 @@ _EVERY_KIND: Values = {
     "max_data_share": 0.7,  # modules with tables of constants reach 0.3
     "max_link_share": 0.6,  # leaves room for an article with long links
     "max_symbol_share": 0.3,  # real text reaches 0.1, and forms 0.15
+    "max_markup_share": 0.5,  # below the export gate's limit, so that a stray page never stops a run
     "max_digit_share": 0.6,  # market and sports reports reach 0.3
     "max_repeated_char_share": 0.3,  # leaves room for laughter in a chat
     "max_repeated_line_share": 0.5,  # a refrain, or the same blanks for both parties, reach 0.35
@@ -28,6 +30,13 @@ _EVERY_KIND: Values = {
     "min_function_word_share": 0.03,  # news starts at 0.18, and even a catalogue has some
     "min_letter_order": 0.2,  # real text starts at 0.3, and shuffled letters score about 0
     "min_word_order": -0.04,  # real Chinese starts at -0.02; 97% of shuffled Chinese is below this
+    "max_pornography": screening.MAX_PORNOGRAPHY,
+    "max_gambling": screening.MAX_GAMBLING,
+    "max_abuse": screening.MAX_ABUSE,
+    "max_advert": screening.MAX_ADVERT,
+    "max_blocked_terms": screening.MAX_BLOCKED_TERMS,
+    "max_blocked_domain": screening.MAX_BLOCKED_DOMAIN,
+    "max_benchmark_overlap": screening.MAX_BENCHMARK_OVERLAP,
 }
 
 PRESETS: dict[Kind, Values] = {

@@ -69,6 +69,8 @@ class Thresholds(Settings):
     """URLs, as on a page of links."""
     max_symbol_share: Share | None = None
     """Symbols, and punctuation that ends no word. A run of one symbol counts once."""
+    max_markup_share: Share | None = None
+    """HTML tags, symbols and punctuation together. The gate refuses a document above 0.65."""
     max_digit_share: Share | None = None
     """Digits outside tables, as in logs and dumps of figures."""
     max_repeated_char_share: Share | None = None
@@ -93,6 +95,20 @@ class Thresholds(Settings):
     """Perplexity under the language's n-gram model. Its scale depends on the model and the language."""
     max_perplexity_percentile: Annotated[float, Field(gt=0, le=100)] | None = None
     """Keep this percentage of each language in each partition, lowest perplexity first."""
+    max_pornography: Share | None = None
+    """The score for pornography."""
+    max_gambling: Share | None = None
+    """The score for touting for gambling."""
+    max_abuse: Share | None = None
+    """The score for hate and abuse."""
+    max_advert: Share | None = None
+    """The score for scam and spam adverts."""
+    max_blocked_terms: Share | None = None
+    """The score for the terms in `harm`."""
+    max_blocked_domain: Share | None = None
+    """1 for a URL in one of the domains in `harm`, and else 0."""
+    max_benchmark_overlap: Share | None = None
+    """How much of one item of `decontamination.files` the text holds."""
 
 
 class Rules(Thresholds):

@@ -7,7 +7,7 @@ import dagster as dg
 from prep_assets.config.loading import load_project
 from prep_assets.errors import PrepError
 from prep_assets.orchestration.instance import UNFINISHED, close_dead_runs, register_partitions
-from prep_assets.orchestration.names import Names
+from prep_assets.orchestration.names import PIPELINE_JOB, UPDATE_JOB, Names
 from prep_assets.orchestration.update import STEP, UpdateConfig
 from prep_assets.pipeline.corpus import Corpus, key_of
 from prep_assets.pipeline.graph import ASSETS
@@ -85,7 +85,10 @@ def _look(instance: dg.DagsterInstance, names: Names, seen_files: str) -> tuple[
 def _is_busy(instance: dg.DagsterInstance, names: Names) -> bool:
     ours = {names.key(asset) for asset in ASSETS}
     runs = instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
-    if any(run.job_name == names.of("update") or ours & set(run.asset_selection or ()) for run in runs):
+    if any(
+        run.job_name in map(names.of, (PIPELINE_JOB, UPDATE_JOB)) or ours & set(run.asset_selection or ())
+        for run in runs
+    ):
         return True
     # Between the runs of a backfill there is none in progress.
     return any(

@@ -10,7 +10,7 @@ from prep_assets.errors import PrepError
 from prep_assets.orchestration.assets import define_asset
 from prep_assets.orchestration.automation import define_schedules, define_sensor
 from prep_assets.orchestration.instance import this_process
-from prep_assets.orchestration.names import Names
+from prep_assets.orchestration.names import PIPELINE_JOB, Names
 from prep_assets.orchestration.update import define_update_job
 from prep_assets.pipeline.corpus import Corpus
 from prep_assets.pipeline.graph import ASSETS
@@ -46,9 +46,17 @@ def project_definitions(project: str | Path, prefix: str | None = None) -> dg.De
             yield opened
 
     job = define_update_job(names)
+    assets = [define_asset(names, asset) for asset in ASSETS.values()]
+    # From the global lineage page, Dagster starts a new run, up to 30 seconds later, wherever partitioned and
+    # unpartitioned assets meet. From a job's page, any selection is one run.
+    pipeline = dg.define_asset_job(
+        names.of(PIPELINE_JOB),
+        assets,
+        description="Every asset, over the partitions that you choose, in one run.",
+    )
     return dg.Definitions(
-        assets=[define_asset(names, asset) for asset in ASSETS.values()],
-        jobs=[job],
+        assets=assets,
+        jobs=[pipeline, job],
         sensors=[define_sensor(names, job)],
         schedules=define_schedules(names, job),
         resources={names.runner: runner},

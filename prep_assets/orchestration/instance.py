@@ -26,6 +26,7 @@ nux: {enabled: false}
 compute_logs: {module: dagster._core.storage.noop_compute_log_manager, class: NoOpComputeLogManager}
 # A run uses every core, and holds the store's lock.
 concurrency: {runs: {max_concurrent_runs: 1}}
+run_queue: {dequeue_interval_seconds: 1}
 retention: {sensor: {purge_after_days: {skipped: 1}}}
 """
 

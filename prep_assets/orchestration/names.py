@@ -5,6 +5,8 @@ from pathlib import Path
 
 import dagster as dg
 
+PIPELINE_JOB, UPDATE_JOB = "pipeline", "update"
+
 
 @dataclass(frozen=True)
 class Names:

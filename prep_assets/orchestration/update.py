@@ -13,7 +13,7 @@ import dagster as dg
 from prep_assets.orchestration.checks import check_results
 from prep_assets.orchestration.events import failure_of, mark_reported, outcome_events
 from prep_assets.orchestration.instance import register_partitions
-from prep_assets.orchestration.names import Names
+from prep_assets.orchestration.names import UPDATE_JOB, Names
 from prep_assets.pipeline.graph import with_ancestors
 from prep_assets.pipeline.inventory import start_new_crawls
 from prep_assets.pipeline.reported import read_reported
@@ -33,7 +33,7 @@ def define_update_job(names: Names) -> dg.JobDefinition:
         yield from _update(context, names, config)
 
     @dg.job(
-        name=names.of("update"),
+        name=names.of(UPDATE_JOB),
         description="Brings everything up to date in one run, and computes only what is out of date.",
         executor_def=dg.in_process_executor,
     )

@@ -11,7 +11,7 @@ from prep_assets.pipeline.graph import ASSETS
 from prep_assets.store.files import file_sizes, read_json, remove_tree
 from prep_assets.store.layout import MANIFEST, Store
 
-# A snapshot may be the only copy of its input, and a trained tokenizer the only key to a checkpoint.
+# A snapshot may be the only copy of its input, and a tokenizer the only key to a checkpoint.
 _NEVER_COLLECTED = ("raw_snapshot", "tokenizer")
 
 

@@ -13,13 +13,20 @@ from prep_assets.config.rules import Rules
 from prep_assets.pipeline.corpus import Corpus
 from prep_assets.pipeline.inventory import Partition
 from prep_assets.pipeline.shards import ShardFiles
-from prep_assets.stages.quality.verdicts import Limit, judge, limits_for, resolve_percentile, uses_percentile
+from prep_assets.stages.quality.verdicts import (
+    Limit,
+    Ranges,
+    judge,
+    limits_for,
+    resolve_percentile,
+    uses_percentile,
+)
 
 
 @dataclass(frozen=True)
 class Judge:
     rules: Rules
-    ranges: dict[str, tuple[float | None, float | None]]
+    ranges: Ranges
 
     @classmethod
     def of(cls, project: Project, source: Source, *, is_code: bool) -> Self:
@@ -28,11 +35,11 @@ class Judge:
 
     def limits(self, scores: pa.Table) -> Iterator[tuple[Limit, NDArray[np.float64]]]:
         """Each limit, with its value for each row: NaN where it is off."""
-        return limits_for(scores, self.rules)
+        return limits_for(scores, self.rules, self.ranges)
 
     def verdicts(self, scores: pa.Table) -> pa.Table:
         """`reason`, `value`, `limit` and `detail`, all null for a row that is kept."""
-        return judge(scores, self.rules)
+        return judge(scores, self.rules, self.ranges)
 
     def for_partition(self, shards: Sequence[ShardFiles]) -> Self:
         """With any percentile turned into limits, which takes the scores of the whole partition."""

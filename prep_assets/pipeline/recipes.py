@@ -1,6 +1,8 @@
 """Exactly what each asset reads. Whatever is not listed here must not affect its content."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +29,11 @@ _LIMITS = {"min_score", "max_score"}
 
 def _named(prefix: str, settings: BaseModel, **selection: Any) -> dict[str, Any]:
     return {f"{prefix}{name}": value for name, value in settings.model_dump(mode="json", **selection).items()}
+
+
+@cache
+def _has_fast_detector() -> bool:
+    return find_spec("pycld2") is not None
 
 
 def tokenizer_training(project: Project) -> TokenizerTraining | None:
@@ -78,7 +85,7 @@ def _partition_settings(project: Project, asset: str, partition: Partition) -> d
             }
             return (
                 own_rules
-                | {"language_detector": project.language_detector}
+                | {"language_detector": project.language_detector if _has_fast_detector() else "langdetect"}
                 | _named("harm.", project.harm, include={"terms", "domains"})
             )
         case "filtered_set":
@@ -111,18 +118,16 @@ def _corpus_settings(corpus: "Corpus", asset: str) -> dict[str, Any]:
         case "benchmark_index":
             return _named("decontamination.", project.decontamination, exclude={"files"})
         case "tokenizer":
-            given = _named("tokenizer.", project.tokenizer, include={"name", "eos"})
+            given = _named("tokenizer.", project.tokenizer, include={"name", "eos", "compare"})
             if training := tokenizer_training(project):
                 # Pinned to the project file: another file in the folder may describe quite another corpus.
                 return given | _named("tokenizer.train.", training) | {"project": corpus.name}
             return given
         case "mix_plan":
-            compare = _named("tokenizer.", project.tokenizer, include={"compare"})
-            return (
-                _named("mix.", project.mix)
-                | compare
-                | {"pack.validation": project.pack.validation, "domains": domains}
-            )
+            return _named("mix.", project.mix) | {
+                "pack.validation": project.pack.validation,
+                "domains": domains,
+            }
         case "training_set":
             given = _named("pack.", project.pack, exclude={"validation"})
             return given | {

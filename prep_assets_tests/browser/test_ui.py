@@ -21,12 +21,12 @@ from prep_assets.pipeline.graph import ASSETS
 from prep_assets_tests.projects import SAMPLE, Project, prose
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
-PATIENCE = 300
+PATIENCE = 900
 
 
 @pytest.fixture(scope="module")
 def page():
-    expect.set_options(timeout=PATIENCE * 1000)
+    expect.set_options(timeout=90_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET.split())
         page = browser.new_page(viewport={"width": 1700, "height": 1100})
@@ -92,13 +92,13 @@ def keep_screenshot(page, name):
 
 
 def materialize_all(page, url):
-    page.goto(f"{url}/asset-groups")
+    page.goto(url)
     for asset in ASSETS:
         expect(page.locator(f'[title="{asset}"], :text-is("{asset}")').first).to_be_attached()
     page.get_by_role("button", name="Materialize all").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_role("button", name="All", exact=True).click()
-    expect(dialog.get_by_text("9 partitions")).to_be_visible()
+    expect(dialog.get_by_text("9 partitions selected")).to_be_visible()
     keep_screenshot(page, "launch")
     dialog.get_by_role("button", name=re.compile("Launch")).click()
 
@@ -118,17 +118,17 @@ def materialized_in(instance, run):
     return [(own.asset_key.to_user_string(), own.partition_key) for own in records]
 
 
-def test_materialize_inspect_edit_a_rule_and_see_only_that_source_run_again(page, unbuilt, sample):
-    sample.cli("run")
+def test_materialize_inspect_edit_a_rule_and_see_only_that_source_run_again(page, unbuilt, built_sample):
     with (
         serving("prep_assets", "ui", "--no-browser", cwd=unbuilt.folder) as url,
         dg.DagsterInstance.from_config(str(unbuilt.corpus.dagster_home)) as instance,
     ):
         assert not instance.telemetry_enabled
-        materialize_all(page, url)
-        wait_until(lambda: unbuilt.manifest)
+        materialize_all(page, f"{url}/locations/prep_assets.definitions/jobs/pipeline")
         first = finished_runs(instance, 1)
-        assert all(run.is_success for run in first) and unbuilt.output_digests() == sample.output_digests()
+        assert [run.is_success for run in first] == [
+            True
+        ] and unbuilt.output_digests() == built_sample.output_digests()
         page.goto(f"{url}/asset-groups")
         keep_screenshot(page, "lineage")
 
@@ -168,6 +168,6 @@ def test_dagster_dev_serves_the_workspace_file(page, unbuilt, built_sample):
         [home] = unbuilt.folder.parent.glob(".tmp_dagster_home*")
         with dg.DagsterInstance.from_config(str(home)) as instance:
             wait_until(lambda: instance.get_dynamic_partitions("source_batch"))
-        materialize_all(page, url)
+        materialize_all(page, f"{url}/asset-groups")
         wait_until(lambda: unbuilt.manifest)
         assert unbuilt.output_digests() == built_sample.output_digests()

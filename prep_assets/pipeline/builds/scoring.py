@@ -17,6 +17,7 @@ from prep_assets.stages.quality.scores import measure
 from prep_assets.stages.screening import harm
 from prep_assets.stages.screening.classifier import classify
 from prep_assets.stages.screening.decontamination import benchmark_overlap
+from prep_assets.stages.screening.domains import blocked_domains
 from prep_assets.store.manifests import Product, ShardReport
 from prep_assets.store.tables import column, read_arrays
 from prep_assets.text.buffers import Texts
@@ -79,6 +80,8 @@ def _score(shard: ShardFiles, how: _Scoring) -> ShardReport:
         columns |= {field.name: pa.nulls(len(rows), field.type) for field in harm.SCHEMA} | {
             "markup_share": nothing
         }
+        domains = pa.array(blocked_domains(column(origin, "url"), how.harm), pa.string())
+        columns |= {"blocked_domain": domains.is_valid().cast(pa.float32()), "harm_evidence": domains}
     else:
         harms = harm.harm_scores(texts, units, column(origin, "url"), how.harm)
         columns |= dict(zip(harms.column_names, harms.columns, strict=True)) | {

@@ -22,8 +22,10 @@ from prep_assets.store.tables import column, numbers
 from prep_assets.text.hashing import hash_strings
 
 FILE_NAME = "tokenizer.json"
+_SAMPLE = pa.schema([("domain", pa.string()), ("language", pa.string()), ("text", pa.large_string())])
 _BYTES_PER_ENTRY = 1000
 _SHARDS_PER_DOMAIN = 24
+_MEASURED_BYTES, _SHARDS_MEASURED = 1_000_000, 6
 _LONGEST_EXCERPT = 100_000  # characters, so that one book does not make up a domain's sample
 
 
@@ -41,7 +43,7 @@ def stored_tokenizer(job: Job) -> TokenizerRef:
 def build(job: Job) -> Product:
     choice = job.project.tokenizer
     if settings := tokenizer_training(job.project):
-        found = _train(job, settings)
+        found = _pinned(job, settings)
     else:
         found = (
             job.call(files.from_path, choice.path, choice.eos)
@@ -50,11 +52,30 @@ def build(job: Job) -> Product:
         )
     write_bytes(job.folder / FILE_NAME, found.content)
     notes = {"eos": found.eos, "eos_id": found.eos_id, "vocab_size": found.largest_id + 1}
+    own = TokenizerRef(job.folder / FILE_NAME, found.eos, found.eos_id, found.largest_id)
+    # From the other end of the hashes' order, so that it is not the training text unless that is all there is.
+    sample = balanced_sample(job, _MEASURED_BYTES, _SHARDS_MEASURED, order=-1)
     return Product(
         digest=fingerprint(xxhash.xxh3_128_hexdigest(found.content), notes),
         notes=notes,
+        tables={"characters per token": job.call(_compare, sample, own, choice.compare)},
         warnings=found.warnings,
     )
+
+
+def _pinned(job: Job, settings: TokenizerTraining) -> files.TokenizerFile:
+    """Kept apart from the asset's versions, so that nothing but these settings ever trains it again."""
+    eos = job.project.tokenizer.eos or training.EOS
+    path = (
+        job.corpus.store.root
+        / "tokenizers"
+        / f"{fingerprint(job.corpus.name, settings.model_dump(), eos)}.json"
+    )
+    if path.exists():
+        return files.from_path(path, eos)
+    found = _train(job, settings)
+    write_bytes(path, found.content)
+    return found
 
 
 def _train(job: Job, settings: TokenizerTraining) -> files.TokenizerFile:
@@ -67,7 +88,9 @@ def _train(job: Job, settings: TokenizerTraining) -> files.TokenizerFile:
         )
     vocab_size = settings.vocab_size or training.vocabulary_for(size)
     sample = balanced_sample(
-        job, settings.sample_mb * 1e6 if settings.sample_mb else vocab_size * _BYTES_PER_ENTRY
+        job,
+        settings.sample_mb * 1e6 if settings.sample_mb else vocab_size * _BYTES_PER_ENTRY,
+        _SHARDS_PER_DOMAIN,
     )
     return job.call(_train_on, sample["text"], settings.model, vocab_size, job.project.tokenizer.eos)
 
@@ -85,8 +108,8 @@ def _train_on(texts: pa.ChunkedArray, model: str, vocab_size: int, eos: str | No
     return found
 
 
-def balanced_sample(job: Job, size: float) -> pa.Table:
-    """About `size` bytes of filtered text, from at most 24 shards of each domain.
+def balanced_sample(job: Job, size: float, most_shards: int, order: int = 1) -> pa.Table:
+    """About `size` bytes of filtered text, from at most so many shards of each domain.
 
     Each pair of a domain and a language gives in proportion to the square root of its size, which keeps a large
     one from crowding out the rest and a stray one from taking an equal part.
@@ -97,7 +120,7 @@ def balanced_sample(job: Job, size: float) -> pa.Table:
     shards = [
         (domain, shard)
         for domain, own in by_domain.items()
-        for shard in own[:: math.ceil(len(own) / _SHARDS_PER_DOMAIN) or 1]
+        for shard in own[:: math.ceil(len(own) / most_shards) or 1]
     ]
     supply: dict[tuple[str, str], float] = {}
     for (domain, _), sizes in zip(
@@ -108,10 +131,10 @@ def balanced_sample(job: Job, size: float) -> pa.Table:
     room = np.array(list(supply.values()))
     rates = dict(zip(supply, fill(size, np.sqrt(room), room * 0, room) / np.maximum(room, 1), strict=True))
     tasks = (
-        (shard, domain, {key[1]: rate for key, rate in rates.items() if key[0] == domain})
+        (shard, domain, {key[1]: rate for key, rate in rates.items() if key[0] == domain}, order)
         for domain, shard in shards
     )
-    return pa.concat_tables(job.map(_excerpts, tasks))
+    return pa.concat_tables([_SAMPLE.empty_table(), *job.map(_excerpts, tasks)])
 
 
 def _excerpt_bytes(rows: pa.Table) -> np.typing.NDArray[np.float64]:
@@ -126,9 +149,9 @@ def _bytes_by_language(shard: ShardFiles) -> dict[str, float]:
     return {language: float(sizes[languages == language].sum()) for language in sorted(set(languages))}
 
 
-def _excerpts(shard: ShardFiles, domain: str, rates: dict[str, float]) -> pa.Table:
+def _excerpts(shard: ShardFiles, domain: str, rates: dict[str, float], order: int) -> pa.Table:
     rows = shard.kept("filtered_set", "language", "bytes", "chars")
-    rows = rows.take(np.argsort(hash_strings(column(rows, "id"))))
+    rows = rows.take(np.argsort(hash_strings(column(rows, "id")))[::order].copy())
     languages, sizes, chosen = numbers(rows, "language"), _excerpt_bytes(rows), np.zeros(len(rows), bool)
     for language, rate in rates.items():
         own = languages == language
@@ -138,7 +161,7 @@ def _excerpts(shard: ShardFiles, domain: str, rates: dict[str, float]) -> pa.Tab
     return pa.table({"domain": pa.repeat(domain, len(rows)), "language": rows["language"], "text": texts})
 
 
-def compare_tokenizers(sample: pa.Table, own: TokenizerRef, names: Sequence[str]) -> list[Row]:
+def _compare(sample: pa.Table, own: TokenizerRef, names: Sequence[str]) -> list[Row]:
     """Characters per token on the same text, by domain and language."""
     tokenizers = {"this tokenizer": own} | {
         name: TokenizerRef(Path(files.download(name, FILE_NAME)), "", 0, 0) for name in names

@@ -1,6 +1,6 @@
 """From stored scores and thresholds to verdicts. It reads no text and loads no compiler, so it is quick."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +17,13 @@ class Limit(NamedTuple):
     setting: str
     direction: Literal["min", "max"]
     description: str
+    evidence: str | None = None
+    """The column that says what was matched."""
 
+
+_HARM = "harm_evidence"
+Ranges = Mapping[str, tuple[float | None, float | None]]
+"""The least and greatest value to keep, for columns that a project adds, such as `classifier.spam`."""
 
 # The first limit that a document breaks is its reason, so causes stand before their symptoms.
 LIMITS = (
@@ -31,6 +37,7 @@ LIMITS = (
     Limit("data_file", "data_share", "max_data_share", "max", "literal data, not code"),
     Limit("links", "link_share", "max_link_share", "max", "mostly URLs"),
     Limit("symbols", "symbol_share", "max_symbol_share", "max", "too many symbols"),
+    Limit("markup", "markup_share", "max_markup_share", "max", "mostly tags and symbols"),
     Limit("digits", "digit_share", "max_digit_share", "max", "mostly figures"),
     Limit("few_letters", "letters", "min_letters", "min", "hardly any words"),
     Limit("repeated_chars", "repeated_char_share", "max_repeated_char_share", "max", "runs of one letter"),
@@ -43,6 +50,13 @@ LIMITS = (
     Limit("no_sentences", "function_word_share", "min_function_word_share", "min", "words but no grammar"),
     Limit("word_salad", "word_order", "min_word_order", "min", "words in no natural order"),
     Limit("perplexity", "perplexity", "max_perplexity", "max", "unlike the reference text"),
+    Limit("blocked_domain", "blocked_domain", "max_blocked_domain", "max", "a listed domain", _HARM),
+    Limit("blocked_terms", "blocked_terms", "max_blocked_terms", "max", "listed terms", _HARM),
+    Limit("pornography", "pornography", "max_pornography", "max", "pornography", _HARM),
+    Limit("gambling", "gambling", "max_gambling", "max", "touting for gambling", _HARM),
+    Limit("abuse", "abuse", "max_abuse", "max", "hate or abuse", _HARM),
+    Limit("advert", "advert", "max_advert", "max", "a scam or spam advert", _HARM),
+    Limit("benchmark", "benchmark_overlap", "max_benchmark_overlap", "max", "a test item", "benchmark_item"),
 )
 # A text that breaks one of these has no language worth naming. For any other, a wrong language comes first.
 _BEFORE_LANGUAGE = ("too_short", "too_long", "garbled", "rare_han", "encoded", "minified")
@@ -67,13 +81,25 @@ def _setting_by_row(scores: pa.Table, rules: Rules, settings: list[str]) -> Iter
         yield values
 
 
-def limits_for(scores: pa.Table, rules: Rules) -> Iterator[tuple[Limit, NDArray[np.float64]]]:
+def limits_for(
+    scores: pa.Table, rules: Rules, ranges: Ranges | None = None
+) -> Iterator[tuple[Limit, NDArray[np.float64]]]:
     """Each limit whose score is in the table, with its value for each row: NaN where it is off."""
     limits = [limit for limit in LIMITS if limit.score in scores.column_names]
-    return zip(limits, _setting_by_row(scores, rules, [limit.setting for limit in limits]), strict=True)
+    yield from zip(limits, _setting_by_row(scores, rules, [limit.setting for limit in limits]), strict=True)
+    for score, (least, most) in (ranges or {}).items():
+        kind, _, name = score.partition(".")
+        sides: dict[Literal["min", "max"], float | None] = {"min": least, "max": most}
+        for direction, bound in sides.items():
+            if bound is not None and score in scores.column_names:
+                setting = f"{'classifiers' if kind == 'classifier' else 'extensions.rules'}.{name}.{direction}_score"
+                yield (
+                    Limit(name, score, setting, direction, f"the project's own {kind}"),
+                    np.full(len(scores), float(bound)),
+                )
 
 
-def judge(scores: pa.Table, rules: Rules) -> pa.Table:
+def judge(scores: pa.Table, rules: Rules, ranges: Ranges | None = None) -> pa.Table:
     """Why each row is dropped, with its value and the limit that it broke. All null for a kept row."""
     foreign = np.zeros(scores.num_rows, np.bool_)
     if rules.languages is not None:
@@ -81,12 +107,14 @@ def judge(scores: pa.Table, rules: Rules) -> pa.Table:
     reasons, details = np.full((2, scores.num_rows), None, object)
     values, bounds = np.full((2, scores.num_rows), np.nan)
     undecided = np.ones(scores.num_rows, np.bool_)
-    for limit, bound in limits_for(scores, rules):
+    for limit, bound in limits_for(scores, rules, ranges):
         value = np.asarray(scores[limit.score].cast(pa.float64()).fill_null(np.nan))
         broken = undecided & (value < bound if limit.direction == "min" else value > bound)
         if limit.reason not in _BEFORE_LANGUAGE:
             broken &= ~foreign
         reasons[broken], details[broken] = limit.reason, limit.description
+        if limit.evidence in scores.column_names and broken.any():
+            details[broken] = scores[limit.evidence].filter(broken).fill_null(limit.description).to_pylist()
         values[broken], bounds[broken] = value[broken], bound[broken]
         undecided &= ~broken
     foreign &= undecided
