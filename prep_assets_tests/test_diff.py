@@ -64,7 +64,7 @@ def stamps(folder):
         {"sources.web.rules.min_chars": 50, "rules.languages": ["en"]},
         {"rules.max_perplexity_percentile": 60},
         {"mix.total_tokens": 2000, "mix.shares": {"web": 0.7, "book": 0.3}, "mix.max_epochs": 2},
-        {"mix.seed": 7, "rules.min_chars": 100},
+        {"mix.seed": 7, "rules.min_chars": 100, "pack.validation": 0.3},
     ],
 )
 def test_thresholds_and_the_mix_are_foreseen_exactly_and_nothing_is_written(edited, diff, edits):
@@ -82,13 +82,13 @@ def test_thresholds_and_the_mix_are_foreseen_exactly_and_nothing_is_written(edit
         assert sum(own["gained_documents"] for own in moved) == len(after - before[asset])
         assert sum(own["lost_documents"] for own in moved) == len(before[asset] - after)
     assert foreseen["comparison"]["training_set"]
-    assert (
-        foreseen["comparison"]["totals"]["tokens in the training set"][1] == edited.manifest["total_tokens"]
-    )
+    totals, held_out = foreseen["comparison"]["totals"], edited.manifest["splits"].get("validation", {})
+    assert totals["tokens in the training set"][1] == edited.manifest["total_tokens"]
+    assert totals["of them held out"][1] == held_out.get("tokens", 0)
 
 
 def test_no_edit_is_no_change_and_an_edit_taken_back_is_answered_from_the_store(edited, diff):
-    assert "No document is gained, lost or changed" in diff(edited, as_json=False)
+    assert "No stored document is gained, lost or changed" in diff(edited, as_json=False)
     edited.set("clean.remove_patterns", [" the"]).run()
     edited.set("clean.remove_patterns", [])
     found = diff(edited)
@@ -149,7 +149,11 @@ def test_a_cleaning_edit_names_what_runs_again_and_is_tried_on_a_sample(edited, 
     assert (trial["source"], trial["sampled"], trial["changed"]) == ("web", 28, 1)
     assert found["cleaning_examples"][0]["changes"][0]["before"].startswith("Write to [EMAIL]")
     printed = diff(edited, as_json=False)
-    assert found["is_estimate"] and "No document is gained" not in printed and "- Write to [EMAIL]" in printed
+    assert (
+        found["is_estimate"]
+        and "No stored document is gained" not in printed
+        and "- Write to [EMAIL]" in printed
+    )
 
 
 def test_new_and_removed_input(edited, diff, monkeypatch):
@@ -188,4 +192,4 @@ def test_a_mix_that_cannot_be_met_is_told_before_the_run(edited, diff):
     assert "no earlier run" in diff(edited, "--previous", code=1)
     printed = diff(edited.set("mix.total_tokens", "5M"), as_json=False)
     assert "The run would fail" in printed and "more than the data can give" in printed
-    assert "No document is gained" not in printed
+    assert "No stored document is gained" not in printed

@@ -76,7 +76,7 @@ def test_borderline_samples_are_the_nearest_on_each_side(project):
     )
     assert borderline == [198, 199, 200, 201]
     assert len(dropped) == 3 and max(dropped) < 198
-    assert len(kept) == 2 and min(kept) > 201
+    assert len(kept) == 3 and min(kept) > 201
     assert "min 200" in words(rule.css_first("svg")) and "5 dropped (50.0%)" in words(rule)
 
 

@@ -33,12 +33,12 @@ def execute(options: Namespace) -> None:
         say(f"  {edit}")
     _print_reruns(difference)
     comparison = difference.comparison
-    if comparison and (comparison.filters or comparison.rewritten or comparison.training_set):
+    if comparison and not comparison.is_empty:
         _print_comparison(comparison, " (estimated)" * difference.is_estimate)
     elif comparison and not difference.is_estimate:
         is_mixed = bool(comparison.domains)
         say(
-            "\nNo document is gained, lost or changed."
+            "\nNo stored document is gained, lost or changed."
             if is_mixed
             else "\nThe same documents pass the filters."
         )
@@ -85,8 +85,9 @@ def _print_comparison(comparison: Comparison, caveat: str) -> None:
     if comparison.training_set:
         heading(f"In the training set{caveat}")
         print_table(["source", *_MOVED], ([own.source, *_counts(own)] for own in comparison.training_set))
-        say("")
-        _before_and_after("tokens by domain", comparison.domains)
+    if any(before != after for before, after in comparison.domains.values()):
+        heading(f"Tokens by domain{caveat}")
+        _before_and_after("domain", comparison.domains)
     _print_examples(comparison.examples)
 
 

@@ -32,9 +32,10 @@ def figure(value: float) -> str:
 
 def beside_limit(value: float, limit: float) -> str:
     """A value's figure, with more digits where it would else read the same as the limit that it misses."""
-    spellings = (figure(value), *(f"{value:.{digits}g}" for digits in range(4, 18)))
-    rounds_to_limit = value != limit and figure(value) == figure(limit)
-    return next(own for own in spellings if not rounds_to_limit or own not in (figure(limit), str(limit)))
+    if value == limit or figure(value) != figure(limit):
+        return figure(value)
+    places = range(1 if abs(value) >= 100 else 4, 18)
+    return next((f"{value:,.{own}f}" for own in places if round(value, own) != round(limit, own)), str(value))
 
 
 def against(value: float, limit: float) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from prep_assets.engines.exchange import grouped
 from prep_assets.insight.changes import Change, changes
 from prep_assets.insight.charts import against
 from prep_assets.insight.excerpts import Excerpt, excerpts, texts_at
@@ -23,7 +24,8 @@ INPUT, SAMPLING, TEXT = "input", "sampling", "text"
 """In place of a rule: a document came or went with its file, moved in the mix, or was rewritten."""
 
 _COMPARED = (*TEXT_ASSETS, "token_counts", "mixed_sample")
-_ROWS_PER_PASS = 2_000_000
+_TOKENS = ("tokens", "used", "held_out")
+_ROWS_PER_PASS = 1_000_000
 _MOST_EXAMPLES, _MOST_CHANGES, _EXAMPLE_CHARS = 2, 3, 200
 
 
@@ -64,6 +66,13 @@ class Comparison:
     domains: dict[str, tuple[int, int]]
     examples: list[Example]
 
+    @property
+    def is_empty(self) -> bool:
+        totals_differ = any(
+            before != after for before, after in (*self.totals.values(), *self.domains.values())
+        )
+        return not (totals_differ or self.filters or self.rewritten or self.training_set)
+
 
 class _Side(NamedTuple):
     partition: Partition
@@ -98,13 +107,15 @@ def _fates(shard: ShardFiles, assets: Sequence[str], first_digits: tuple[str, st
         "stage": pc.coalesce(*holds),
         "text_hash": pc.coalesce(*hashes, pa.repeat(pa.scalar(0, pa.uint64()), len(ids))),
     }
-    for name, asset in (("tokens", "token_counts"), ("used", "mixed_sample")):
-        tokens = (
-            shard.lookup(asset, ids, "tokens")["tokens"]
-            if asset in assets
-            else pa.nulls(len(ids), pa.int64())
-        )
-        columns[name] = tokens.fill_null(0)
+    columns |= dict.fromkeys(_TOKENS, pa.repeat(0, len(ids)))
+    if "token_counts" in assets:
+        columns["tokens"] = shard.lookup("token_counts", ids, "tokens")["tokens"].fill_null(0)
+    if "mixed_sample" in assets:
+        mixed = shard.lookup("mixed_sample", ids, "tokens", "split")
+        columns["used"] = mixed["tokens"].fill_null(0)
+        columns["held_out"] = pc.if_else(
+            pc.equal(mixed["split"], "validation"), mixed["tokens"], 0
+        ).fill_null(0)
     return pa.table({"id": ids["id"], **columns})
 
 
@@ -126,7 +137,7 @@ def _joined(before: _Side, after: _Side, assets: Sequence[str], digits: tuple[st
     joined = old.merge(new, "outer", "id", suffixes=("0", "1"))
     for end in "01":
         joined[f"kept{end}"] = joined[f"shard{end}"].notna() & joined[f"reason{end}"].isna()
-    return joined.fillna(dict.fromkeys(("tokens0", "tokens1", "used0", "used1"), 0))
+    return joined.fillna({name + end: 0 for name in _TOKENS for end in "01"})
 
 
 def _pairs(before: Run, after: Run, partition: Partition) -> Iterator[tuple[_Side, _Side, tuple[str, str]]]:
@@ -136,8 +147,10 @@ def _pairs(before: Run, after: Run, partition: Partition) -> Iterator[tuple[_Sid
         return
     snapshots = [run.need("raw_snapshot", partition) for run, own in ((before, old), (after, new)) if own]
     if len({own.version for own in snapshots}) == 1:
-        for at in range(len(old or new)):
-            yield _Side(partition, old[at : at + 1]), _Side(partition, new[at : at + 1]), ("", "g")
+        rows = [shard.rows_in for shard in snapshots[0].shards]
+        for group in grouped(range(len(rows)), rows.__getitem__, _ROWS_PER_PASS):
+            own = slice(group[0], group[-1] + 1)
+            yield _Side(partition, old[own]), _Side(partition, new[own]), ("", "g")
         return
     passes = min(256, 1 + max(own.tally.rows_in for own in snapshots) // _ROWS_PER_PASS)
     bounds = [*(f"{256 * number // passes:02x}" for number in range(passes)), "g"]
@@ -157,6 +170,7 @@ class _Ledger:
         source, more = before.partition.name, rows["used1"] - rows["used0"]
         self.net["documents after the filters"] += int(rows["kept1"].sum() - rows["kept0"].sum())
         self.net["tokens after the filters"] += int((rows["tokens1"] - rows["tokens0"]).sum())
+        self.net["of them held out"] += int((rows["held_out1"] - rows["held_out0"]).sum())
         both = rows["kept0"] & rows["kept1"]
 
         def offer(direction: Direction, rule: str, own: pd.DataFrame) -> None:
@@ -235,6 +249,8 @@ def compare(before: Run, after: Run) -> Comparison:
         "tokens in the training set": ("mixed_sample", "tokens"),
     }
     totals = {name: _count(before, *how) for name, how in counted.items() if how[0] in assets}
+    if "mixed_sample" in assets and before.reached("packed_tokens") == before.reached("mixed_sample"):
+        totals["of them held out"] = _count(before, "packed_tokens", "tokens.validation")
     old_plan, new_plan = (
         {str(own["domain"]): int(own["tokens"] or 0) for own in run.need("mix_plan").tables["domains"]}
         if "mixed_sample" in assets and run.fresh("mix_plan")

@@ -79,10 +79,14 @@ def against_project(corpus: Corpus, other: Corpus) -> Difference:
     return _between(last_run(corpus), last_run(other), Difference(before, after))
 
 
+def _erased(run: Run, name: str) -> list[str]:
+    keys = [own.key for own in run.partitions if not run.fresh("raw_snapshot", own)]
+    return [f"No longer stored, so left out of {name}: {label(', '.join(keys))}."] if keys else []
+
+
 def _between(before: Run, after: Run, difference: Difference) -> Difference:
     for run, name in ((before, difference.before), (after, difference.after)):
-        if erased := [own.key for own in run.partitions if not run.fresh("raw_snapshot", own)]:
-            difference.notes.append(f"No longer stored, so left out of {name}: {label(', '.join(erased))}.")
+        difference.notes += _erased(run, name)
         if len(run.reached("filtered_set")) < len(run.reached("raw_snapshot")):
             raise PrepError(f"Not all of {name} reached filtered_set. `prep run` takes it there.")
     if len({own.digest for run in (before, after) if (own := run.fresh("tokenizer"))}) > 1:
@@ -178,7 +182,7 @@ def _foresee(corpus: Corpus, last: Run, difference: Difference) -> None:
         now, then = corpus.fresh(asset, partition), last.fresh(asset, partition)
         return bool(now and then and now.digest == then.digest)
 
-    if len(after.partitions) < len(keys) or after.edited_settings("duplicate_index", None):
+    if len(after.partitions) < len(last.partitions) or after.edited_settings("duplicate_index", None):
         after.deduplicate()
     after.filter()
     is_scored = all(is_unchanged("quality_scores", own) for own in corpus.partitions)
@@ -208,6 +212,7 @@ def _foresee(corpus: Corpus, last: Run, difference: Difference) -> None:
         difference.notes.append(f"{lead}. {after.mix_fault}")
     elif after.reached("mixed_sample"):
         difference.notes += after.need("mix_plan").warnings
+    difference.notes += _erased(last, difference.before)
     difference.comparison = compare(before, after)
 
 

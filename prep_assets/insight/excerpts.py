@@ -69,11 +69,13 @@ def with_ids(ids: Sequence[str]) -> pa.Table:
 
 def raw_text(row: Mapping[str, Any]) -> str:
     """What a snapshot's row says, as far as that can be told without extracting it."""
-    content = row["content"] or b""
+    content: bytes = row["content"] or b""
+    declared = row["encoding"] or row["declared_encoding"]
     if row["format"] in ("pdf", "docx", "epub"):
         return ""
-    text = decode_bytes(content[:_PAGE_BYTES], row["encoding"] or row["declared_encoding"])
-    return _page_text(text) if row["format"] == "html" else text
+    if row["format"] == "html":
+        return _page_text(decode_bytes(content[:_PAGE_BYTES], declared))
+    return content.decode(errors="replace") if row["encoding"] == "utf-8" else decode_bytes(content, declared)
 
 
 def _page_text(page: str) -> str:

@@ -24,7 +24,7 @@ from prep_assets.text.hashing import hash_strings, rehash, uniform
 _EXCERPT_CHARS = 360
 _VALUES_PER_SHARD, _MOST_LINES = 5000, 3
 # Borderline documents are chosen first, so that a rule which dropped few shows those as such.
-_SHOWN = {"barely_dropped": 2, "barely_kept": 2, "dropped": 3, "kept": 2}
+_SHOWN = {"barely_dropped": 2, "barely_kept": 2, "dropped": 3, "kept": 3}
 _SHOWN_AS_PAIRS = ("exact_duplicate", "near_duplicate")
 
 
