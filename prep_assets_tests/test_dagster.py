@@ -44,6 +44,7 @@ def materialize(project, instance, assets, first=None, last=None):
         },
         tags=tags if first else None,
         raise_on_error=False,
+        run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
     )
 
 
@@ -75,7 +76,7 @@ def test_the_definitions_load_alone_and_in_another_deployment(sample):
 
 
 def test_one_asset_and_partition_works_or_names_what_is_missing(sample, instance):
-    sample.set("sources.news.rules.min_chars", 150)
+    sample.set("sources.news.rules.min_chars", 300)
     assert "filtered_set of news/2026-11 is missing or out of date" in failure(
         materialize(sample, instance, ["token_counts"], "news/2026-11")
     )

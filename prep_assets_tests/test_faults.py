@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from prep_assets.engines.capacity import default_workers
 from prep_assets.engines.local import LocalEngine
 from prep_assets.errors import Dropped, PrepError
 from prep_assets.pipeline.builds import snapshot
+from prep_assets.pipeline.graph import ASSETS
 from prep_assets.pipeline.locking import exclusive
 from prep_assets.pipeline.progress import Progress
 from prep_assets.pipeline.runner import Runner
@@ -39,7 +41,10 @@ def test_a_damaged_shard_is_noticed_and_rebuilt(sample, asset, damage):
     path.unlink()
     if damage != "deleted":
         path.write_bytes(good[:-9] if damage == "cut short" else good[:60] + bytes(8) + good[68:])
-    sample.set("sources.news.rules.min_chars", 51).set("mix.seed", 1).run()
+    # A wrong size shows at once. Wrong bytes show when they are read, as they are to build what follows.
+    for later in list(ASSETS)[list(ASSETS).index(asset) + 1 :]:
+        shutil.rmtree(sample.folder / ".prep" / "assets" / later / "news", ignore_errors=True)
+    sample.run()
     assert path.read_bytes() == good and sample.texts("filtered_set") == texts
 
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import webbrowser
-from argparse import PIPELINE_JOB, Namespace
+from argparse import Namespace
 
 from prep_assets.cli.terminal import say
 from prep_assets.errors import PrepError

@@ -13,6 +13,7 @@ from prep_assets.config.base import Kind
 from prep_assets.config.inputs import Input
 from prep_assets.errors import Dropped, PrepError
 from prep_assets.sources.discovery import find_batches
+from prep_assets.sources.names import ALL_SUBFOLDERS
 from prep_assets.sources.records import Record
 from prep_assets.sources.survey import Survey, survey
 from prep_assets.stages.extract.dispatch import PLAIN_FORMATS, to_markdown
@@ -22,7 +23,8 @@ from prep_assets.stages.quality.language import detect_languages
 from prep_assets.text.buffers import Texts
 from prep_assets.text.decoding import decode_bytes
 
-PROJECT_FILES = ("*.yaml", "*.yml")
+_OWN_PAGES = ("report*.html", "evaluation*.html")
+_OWN_FILES = ("*.yaml", "*.yml", *_OWN_PAGES)
 _CONTAINERS = ("inputs", "input", "data", "raw", "sources", "corpus")
 _MOST_SOURCES = 40
 _MOST_PARSED = 20
@@ -52,7 +54,7 @@ def look_at(folder: Path) -> list[Found]:
         seen = survey(Input(path=str(folder / path), exclude=exclude))
         if not seen.records and not seen.problems:
             continue
-        label = "files" if path in ("*", ".") else Path(path).name
+        label = "files" if path == "." else Path(path).name
         stem = re.sub(r"[^\w.+-]+", "_", label).strip("_.+-")[:60] or "source"
         taken = {own.name for own in found}
         name = next(
@@ -70,14 +72,14 @@ def look_at(folder: Path) -> list[Found]:
 def _candidates(folder: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each subfolder is a source, and the loose files are one more."""
     try:
-        batches = find_batches(Input(path=str(folder), exclude=PROJECT_FILES))
+        batches = find_batches(Input(path=str(folder), exclude=_OWN_FILES))
     except PrepError as error:
         raise PrepError(f"{error}.") from None
     inner = [name for name in batches if (folder / name).is_dir()]
     if len(inner) > _MOST_SOURCES or (
         (folder / ".git").is_dir() and survey(Input(path=str(folder))).kind == "code"
     ):
-        yield ".", ("prep.yaml",)
+        yield ".", _OWN_PAGES
         return
     for name in inner:
         below = [own for own in sorted((folder / name).iterdir()) if not own.name.startswith(".")]
@@ -86,7 +88,7 @@ def _candidates(folder: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
         else:
             yield name, ()
     if set(batches) - set(inner):
-        yield "*", PROJECT_FILES
+        yield ".", (ALL_SUBFOLDERS, *_OWN_FILES)
 
 
 def _kind(name: str, seen: Survey) -> Kind:

@@ -84,7 +84,16 @@ def _changes(before: dict[str, Any], now: dict[str, Any], prefix: str = "") -> l
             found += _changes(old, new, f"{prefix}{name}.")
         elif old != new:
             found.append(f"{prefix}{name} {orjson.dumps(old).decode()} → {orjson.dumps(new).decode()}")
-    return found
+    # A rule that changed for every language has been named once already.
+    general = tuple(own.removeprefix("rules") for own in found if own.startswith("rules."))
+    return [
+        own
+        for own in found
+        if not (
+            own.startswith("rules.by_language")
+            and any(own.endswith(end) and own != f"rules{end}" for end in general)
+        )
+    ]
 
 
 def _changed_inputs(before: Recipe, now: Recipe) -> list[str]:

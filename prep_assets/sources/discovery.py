@@ -152,6 +152,8 @@ def _walk(root: _Entry, glob: list[str], source: Input) -> Iterator[tuple[tuple[
         for entry in entries:
             parts = (*above, entry.name)
             matches, may_match = names.match_glob(glob, parts) if glob else (True, True)
+            if entry.is_folder and names.ALL_SUBFOLDERS in source.exclude:
+                continue
             if not may_match or names.is_passed_over("/".join(parts), source):
                 continue
             if reason := names.reason_to_leave_out(entry.name, entry.is_folder, source):

@@ -68,6 +68,10 @@ def suffix_of(name: str) -> str:
     return parts[-1] if len(parts) > 1 else ""
 
 
+ALL_SUBFOLDERS = "*/"
+"""In `exclude`: the folders on disk, and not those inside an archive."""
+
+
 def is_passed_over(path: str, source: Input) -> bool:
     """Whether a file or folder is no input at all: excluded, or left there by some program."""
     name = path.rpartition("/")[2]
@@ -75,7 +79,7 @@ def is_passed_over(path: str, source: Input) -> bool:
         return True
     return any(
         fnmatchcase(name, glob) or match_glob(glob.split("/"), path.split("/"))[0]
-        for glob in (glob.removeprefix("./").rstrip("/") for glob in source.exclude)
+        for glob in (glob.removeprefix("./").rstrip("/") for glob in source.exclude if glob != ALL_SUBFOLDERS)
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from prep_assets.errors import PrepError
 from prep_assets.store.files import file_sizes, is_local, move, read_json, remove_tree, write_json
@@ -32,16 +33,18 @@ class Output:
             else self.project_file.name
         )
 
+    def _other_owner(self, ledger: dict[str, Any]) -> str | None:
+        """A project file that has been renamed or deleted gives up its claim."""
+        owner: str = ledger.get("project", self._owner)
+        if owner == self._owner or not is_local(self.folder):
+            return None if owner == self._owner else owner
+        other = Path(os.path.normpath(self.folder / owner))
+        return str(other) if other.exists() and not other.samefile(self.project_file) else None
+
     def _owned(self) -> list[str]:
         ledger = read_json(self.folder / _LEDGER) or {}
-        owner = ledger.get("project", self._owner)
-        other = Path(os.path.normpath(self.folder / owner)) if is_local(self.folder) else None
-        if owner != self._owner and (
-            other is None or (other.exists() and not other.samefile(self.project_file))
-        ):
-            raise PrepError(
-                f"output: {self.folder} belongs to {other or owner}. Give this project another `output`."
-            )
+        if other := self._other_owner(ledger):
+            raise PrepError(f"output: {self.folder} belongs to {other}. Give this project another `output`.")
         return [
             name
             for name in ledger.get("files", [])
@@ -86,6 +89,8 @@ class Output:
     def holds(self, version: str) -> bool:
         manifest = read_json(self.folder / MANIFEST)
         if not isinstance(manifest, dict) or manifest.get("version") != version:
+            return False
+        if self._other_owner(read_json(self.folder / _LEDGER) or {}):
             return False
         files = {Path(name): entry["bytes"] for name, entry in manifest["files"].items()}
         sizes = {own: file_sizes(self.folder.joinpath(*own.parts)) for own in {name.parent for name in files}}
