@@ -45,7 +45,8 @@ class RayEngine:
             if not ray.is_initialized():  # a program that has connected by itself keeps its connection
                 _connect(address or os.environ.get("RAY_ADDRESS") or "auto")
                 stack.callback(ray.shutdown)
-            nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+            known = ray.nodes()  # type: ignore[no-untyped-call]
+            nodes = [node for node in known if node["Alive"] and node["Resources"].get("CPU")]
             self.workers = workers or int(sum(node["Resources"]["CPU"] for node in nodes))
             if not self.workers:
                 raise PrepError("The Ray cluster has no cores. If it adds nodes on demand, set `workers`.")

@@ -41,7 +41,7 @@ def digest_and_cuts(file: InputFile, source: Input, span_bytes: int) -> tuple[st
         spans = json_rows.split(item, span_bytes) if _has_json_rows(file, item) else []
         while stream.read(_FETCH_BYTES):
             pass
-    cuts = [(span.start, span.stop or 0, span.first_position) for span in spans]
+    cuts: list[tuple[int, ...]] = [(span.start, span.stop or 0, span.first_position) for span in spans]
     return hashing.digest.hexdigest(), cuts if len(cuts) > 1 else []
 
 

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from prep_assets.errors import PrepError
+from prep_assets.store.files import s3
 
 Description = tuple[str, str, bool, int, str, float]
 """Name, location, whether it is a folder, size, stamp and time of modification."""
@@ -25,6 +26,10 @@ def is_url(path: str) -> bool:
 def _reporting(url: str) -> Iterator[None]:
     try:
         yield
+    except PrepError:
+        raise
+    except FileNotFoundError:
+        raise PrepError(f"Cannot read {url}: No such file or folder") from None
     except ImportError as error:
         raise PrepError(f"Reading {url.partition(':')[0]}:// needs another package: {error}") from error
     except Exception as error:  # every store has its own exceptions
@@ -32,6 +37,8 @@ def _reporting(url: str) -> Iterator[None]:
 
 
 def _resolve(url: str) -> tuple[Any, str]:
+    if url.startswith("s3://"):
+        return s3().filesystem(), url.removeprefix("s3://").rstrip("/")
     import fsspec
 
     filesystem, path = fsspec.url_to_fs(url)
@@ -56,9 +63,11 @@ def describe(url: str) -> Description:
 def list_folder(url: str) -> list[Description]:
     with _reporting(url):
         filesystem, path = _resolve(url)
+        # A folder in a bucket can be empty, which `ls` takes for a missing one.
+        listing = filesystem.listing(path) if url.startswith("s3://") else filesystem.ls(path, detail=True)
         return [
             _description(f"{url}/{info['name'].rstrip('/').rpartition('/')[2]}", info)
-            for info in filesystem.ls(path, detail=True)
+            for info in listing
             if info["name"].rstrip("/") != path.rstrip("/")  # the placeholder of a folder in a bucket
         ]
 

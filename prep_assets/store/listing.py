@@ -27,7 +27,7 @@ class ListedStore:
         if (listed := self._listed(asset, folder, MANIFEST)) is None:
             return None
         copy = self._copies / f"{fingerprint(folder)}.json"
-        etag, content = read_json(copy) or (None, None)
+        etag, content = read_json(copy) or ("", "")
         if listed.etag and etag == listed.etag:
             return Manifest.model_validate_json(content)
         if manifest := self._store.manifest(asset, partition, version):
