@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -193,3 +194,19 @@ def test_a_mix_that_cannot_be_met_is_told_before_the_run(edited, diff):
     printed = diff(edited.set("mix.total_tokens", "5M"), as_json=False)
     assert "The run would fail" in printed and "more than the data can give" in printed
     assert "No stored document is gained" not in printed
+
+
+def test_a_rule_of_the_users_own_is_treated_like_any_other(project, diff, capsys):
+    (project.folder / "rules.py").write_text("def paragraphs(text):\n    return text.count('\\n\\n') + 1\n")
+    project.add("web/a", [prose(count, paragraphs=count) for count in (1, 2, 3, 4)])
+    project.set("extensions.rules.long", {"file": "rules.py", "function": "paragraphs", "max_score": 2}).run()
+    dropped = project.rows("filtered_set", dropped=True)[0]
+    assert main(["explain", dropped["id"], "-p", str(project.file)]) == 0
+    assert f"BROKEN: {dropped['reason']}" in capsys.readouterr().out
+    assert main(["report", "-p", str(project.file)]) == 0
+    page = Path(capsys.readouterr().out.strip()).read_text("utf-8")
+    assert page.count(f"<h3>{dropped['reason']}</h3>") == 1 and "3, limit 2" in page
+
+    found = diff(project.set("extensions.rules.long.max_score", 3))
+    (moved,) = found["comparison"]["filters"]
+    assert (moved["rule"], moved["gained_documents"], found["is_estimate"]) == (dropped["reason"], 1, False)

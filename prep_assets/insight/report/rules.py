@@ -73,7 +73,7 @@ def survey_rules(run: Run, sampled: Sequence[Sampled]) -> list[Rule]:
     measured: dict[Limit, _Measured] = {}
     for number, own, judge in _judged(run, sampled):
         scores = own.shard.read("quality_scores")
-        verdicts = own.shard.lookup("filtered_set", scores, "reason", "value", "limit")
+        verdicts = own.shard.lookup("filtered_set", scores, "reason", "value", "limit", "detail")
         hashes = hash_strings(column(scores, "id"))
         for limit, bounds in judge.limits(scores):
             values = np.asarray(scores[limit.score].cast(pa.float64()).fill_null(np.nan))
@@ -90,6 +90,8 @@ def survey_rules(run: Run, sampled: Sequence[Sampled]) -> list[Rule]:
             luck = uniform(rehash(hashes, measured[limit].rule))
             for group, row, order in _around(limit, verdicts, values, margins, luck):
                 note = figure(values[row]) if np.isnan(bounds[row]) else against(values[row], bounds[row])
+                if (evidence := verdicts["detail"][row].as_py()) not in (None, limit.description):
+                    note += f": {label(evidence)}"
                 place = (own.partition.name, number, scores["id"][row].as_py())
                 picks.append(_Pick(measured[limit].rule, group, order, *place, note))
     for limit, own_values in measured.items():
