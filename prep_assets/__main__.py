@@ -1,6 +1,6 @@
 """`python -m prep_assets` is `prep`."""
 
-from prep_assets.cli.main import main
+from prep_assets.cli.main import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    program()

@@ -42,6 +42,11 @@ def test_code_tables_headings_list_items_and_short_phrases_stay():
     assert without_templates(texts) == texts
 
 
+def test_a_section_number_at_the_top_stays():
+    texts = [f"一\n\n{body(n)}" for n in range(12)]
+    assert without_templates(texts) == texts
+
+
 def test_templates_belong_to_a_site():
     texts = [f"{body(n)}\n{SIGN_OFF}" for n in range(9)]
     assert without_templates(texts, [1] * 6 + [2] * 3) == [*map(body, range(6)), *texts[6:]]

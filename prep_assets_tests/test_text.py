@@ -67,7 +67,7 @@ def test_clutter_is_tags_and_symbols_with_a_run_counted_once():
     pieces = ["word", "中文", " ", "\n", "<p>", "</div>", '<a href="x">', "★", "----", ",", "。", " < "]
     texts = ["".join(rng.choices(pieces, k=rng.randrange(25))) for _ in range(300)]
     assert clutter_shares(Texts.of(texts)) == pytest.approx([plain_clutter(text) for text in texts], abs=1e-6)
-    assert clutter_shares(Texts.of(["```html\n<div><br/></div>\n```"])).tolist() == [0]
+    assert clutter_shares(Texts.of(["```html\n<div><br/></div>\n```", "┌─┬─┐\n│甲│乙│"])).tolist() == [0, 0]
 
 
 def test_sites():

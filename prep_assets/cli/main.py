@@ -1,11 +1,14 @@
 """The command line. Each command's module is imported only when it runs, so that `--help` answers at once."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
+from prep_assets.engines.children import collect_garbage_rarely
 from prep_assets.errors import Damaged, PrepError
 
 _INTERRUPTED = 130
@@ -104,6 +107,14 @@ def _parser() -> argparse.ArgumentParser:
     gc = command("gc", "delete stored versions that no project file uses; never a snapshot")
     gc.add_argument("--dry-run", action="store_true", help="only say how much would be freed")
     return parser
+
+
+def program() -> NoReturn:
+    """The `prep` command: `main`, in a process that is prep's own."""
+    collect_garbage_rarely()
+    code = main()
+    gc.freeze()  # nothing is gained by collecting on the way out
+    sys.exit(code)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -52,9 +52,12 @@ def materialize(
     """What was computed, and what failed. With nothing to do, neither Dagster nor a worker is started."""
     if not new_crawls and not has_work(corpus, until):
         return {}, []
+    from prep_assets.engines.local import LocalEngine
     from prep_assets.pipeline.runner import open_runner
 
     with Bars() as bars, open_runner(corpus, bars, workers) as runner:
+        if isinstance(runner.engine, LocalEngine):
+            runner.engine.warm_up("prep_assets.text.compiled")
         from prep_assets.orchestration.in_process import run_update
 
         run_update(runner, until, new_crawls=new_crawls)

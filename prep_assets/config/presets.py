@@ -19,7 +19,7 @@ _EVERY_KIND: Values = {
     "max_data_share": 0.7,  # modules with tables of constants reach 0.3
     "max_link_share": 0.6,  # leaves room for an article with long links
     "max_symbol_share": 0.3,  # real text reaches 0.1, and forms 0.15
-    "max_markup_share": 0.5,  # below the export gate's limit, so that a stray page never stops a run
+    "max_markup_share": 0.6,  # below the export gate's limit, so that a stray page never stops a run
     "max_digit_share": 0.6,  # market and sports reports reach 0.3
     "max_repeated_char_share": 0.3,  # leaves room for laughter in a chat
     "max_repeated_line_share": 0.5,  # a refrain, or the same blanks for both parties, reach 0.35

@@ -70,7 +70,7 @@ class Thresholds(Settings):
     max_symbol_share: Share | None = None
     """Symbols, and punctuation that ends no word. A run of one symbol counts once."""
     max_markup_share: Share | None = None
-    """HTML tags, symbols and punctuation together. The gate refuses a document above 0.65."""
+    """HTML tags, symbols and punctuation together. The gate refuses a document above 0.7."""
     max_digit_share: Share | None = None
     """Digits outside tables, as in logs and dumps of figures."""
     max_repeated_char_share: Share | None = None

@@ -13,6 +13,13 @@ WORKER_ENVIRONMENT = {
     "RAYON_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    # Each task needs about the memory that the last one freed. Giving it back to the system in between, as
+    # allocators do with large blocks, costs a page fault for every 4 KB that is touched again.
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "MALLOC_MMAP_THRESHOLD_": "200000000",
+    "MALLOC_TRIM_THRESHOLD_": "400000000",
+    "MALLOC_ARENA_MAX": "1",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
 

@@ -1,14 +1,17 @@
 """Worker processes on this machine, kept warm from the first stage to the last."""
 
+import atexit
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
-from prep_assets.engines.children import follow_parent
+from prep_assets.engines.children import collect_garbage_rarely, follow_parent, start_arrow_without_pandas
 from prep_assets.engines.engine import WORKER_ENVIRONMENT, R
 from prep_assets.errors import PrepError
 
@@ -16,9 +19,27 @@ _ATTEMPTS = 3
 
 
 def _start_worker() -> None:
-    os.environ.update(WORKER_ENVIRONMENT)
     os.dup2(2, 1)  # standard output is for results, whatever a library prints
     follow_parent()
+    collect_garbage_rarely()
+    start_arrow_without_pandas()
+    atexit.register(os._exit, 0)  # by then its children are reaped; taking numba apart would take a second
+
+
+@contextmanager
+def _worker_environment() -> Iterator[None]:
+    """For as long as it takes to start a worker, since the allocator reads these before Python runs."""
+    before = {name: os.environ.get(name) for name in WORKER_ENVIRONMENT}
+    os.environ.update(WORKER_ENVIRONMENT)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            os.environ.pop(name) if value is None else os.environ.update({name: value})
+
+
+def _import(module: str) -> None:
+    import_module(module)
 
 
 class LocalEngine:
@@ -30,6 +51,11 @@ class LocalEngine:
         self._pool: ProcessPoolExecutor | None = None
         self._closed = False
         self._unfinished: set[Future[Any]] = set()
+
+    def warm_up(self, module: str) -> None:
+        """Have the workers start and import, while this process does the same."""
+        for _ in range(self.workers):
+            self.submit(_import, module)
 
     def submit(self, function: Callable[..., R], *arguments: Any) -> Future[R]:
         result: Future[R] = Future()
@@ -64,6 +90,9 @@ class LocalEngine:
 
     def _start(self) -> ProcessPoolExecutor:
         self._pool = ProcessPoolExecutor(self.workers, self._context, _start_worker)
+        with _worker_environment():
+            for _ in range(self.workers):  # each task that finds no idle worker starts one
+                self._pool.submit(os.getpid)
         return self._pool
 
     def close(self) -> None:

@@ -21,7 +21,7 @@ from prep_assets.text.buffers import Texts
 from prep_assets.text.clutter import clutter_shares
 
 # Above the filter's limit, since masking and defusing add a few symbols to what it measured.
-MOST_CLUTTER = 0.65
+MOST_CLUTTER = 0.7
 _LONGEST_ROWS_COUNTED = 32
 _DOCUMENTS_DECODED = 500
 

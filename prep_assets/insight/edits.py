@@ -18,8 +18,7 @@ from prep_assets.pipeline.corpus import Corpus, key_of
 from prep_assets.pipeline.graph import ASSETS
 from prep_assets.pipeline.inventory import Partition
 from prep_assets.pipeline.recipes import settings_read
-from prep_assets.pipeline.status import _changes as setting_changes
-from prep_assets.pipeline.status import status_of
+from prep_assets.pipeline.status import setting_changes, status_of
 from prep_assets.store.layout import Versions
 from prep_assets.store.tables import column, numbers
 

@@ -36,6 +36,20 @@ def _table(rows: Sequence[Row]) -> dg.TableMetadataValue:
     return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in names]))
 
 
+def _with_cause(row: Row) -> Row:
+    """The verdict in one column, which leaves the text room to be read."""
+    measured = row.get("limit") is not None and f"{row['value']:.3g} against {row['limit']:.3g}"
+    parts = (
+        row["reason"],
+        row.get("detail"),
+        row.get("duplicate_of"),
+        measured,
+        row.get("file"),
+        row.get("position"),
+    )
+    return {"id": row["id"], "why": ", ".join(str(part) for part in parts if part), "text": row.get("text")}
+
+
 def _group(counts: Mapping[str, int], prefix: str) -> dict[str, int]:
     own = {name.removeprefix(prefix): count for name, count in counts.items() if name.startswith(prefix)}
     return dict(sorted(own.items(), key=lambda item: -item[1])[:12])
@@ -59,7 +73,7 @@ def metadata_of(
     if kept := [row for row in tally.samples if not row.get("reason")]:
         shown["sample"] = _table(kept)
     if dropped := [row for row in tally.samples if row.get("reason")]:
-        shown["dropped_sample"] = _table(dropped)
+        shown["dropped_sample"] = _table([_with_cause(row) for row in dropped])
     shown |= {title: _table(rows) for title, rows in manifest.tables.items() if rows}
     shown |= {title: _image(svg) for title, svg in _charts(corpus, manifest, partition).items()}
     shown |= {name: count for name, count in tally.counts.items() if count or "." not in name}

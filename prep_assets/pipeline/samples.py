@@ -10,7 +10,7 @@ from prep_assets.text.decoding import decode_bytes
 _KEPT, _DROPPED = 3, 5
 _PREVIEW_CHARS = 240
 # Masked before it is cut, and with room to spare, so that a cut never leaves half an address unrecognised.
-_MASKED_CHARS = 4000
+_MASKED_CHARS, _MASKED_CHARS_WITH_KEY = 400, 8000
 _SHOWN = (
     *("id", "file", "position", "url", "language", "script", "perplexity", "tokens", "split", "repeats"),
     *("reason", "value", "limit", "detail", "duplicate_of"),
@@ -18,10 +18,14 @@ _SHOWN = (
 
 
 def preview(text: str | bytes, chars: int = _PREVIEW_CHARS) -> str:
-    head = text[: chars + _MASKED_CHARS] if isinstance(text, str) else text[: 3 * (chars + _MASKED_CHARS)]
-    if isinstance(head, bytes) and head.startswith((b"%PDF", b"PK\x03\x04")):
-        return f"({len(text):,} bytes)"
-    masked = mask_text(head if isinstance(head, str) else decode_bytes(head))
+    if isinstance(text, bytes):
+        if text.startswith((b"%PDF", b"PK\x03\x04")):
+            return f"({len(text):,} bytes)"
+        text = decode_bytes(text[: 3 * (chars + _MASKED_CHARS)])
+    room = _MASKED_CHARS_WITH_KEY if "PRIVATE KEY" in text[: chars + _MASKED_CHARS] else _MASKED_CHARS
+    masked = mask_text(text[: chars + room])
+    if len(text) > chars + room:  # placeholders may have drawn the cut end into view
+        return masked[: min(chars, max(0, len(masked) - _MASKED_CHARS // 4))] + "…"
     return masked if len(masked) <= chars else masked[:chars] + "…"
 
 

@@ -59,7 +59,7 @@ def standing_failure(corpus: Corpus, asset: str, partition: Partition | None) ->
 
 def _why_stale(corpus: Corpus, last: Manifest, partition: Partition | None) -> str:
     asset, before = last.recipe.asset, last.recipe
-    causes = _changes(
+    causes = setting_changes(
         before.settings,
         orjson.loads(orjson.dumps(settings_read(corpus, asset, partition), option=orjson.OPT_NON_STR_KEYS)),
     )
@@ -76,12 +76,12 @@ def _why_stale(corpus: Corpus, last: Manifest, partition: Partition | None) -> s
     return "; ".join(causes) or "its files are missing or damaged"
 
 
-def _changes(before: dict[str, Any], now: dict[str, Any], prefix: str = "") -> list[str]:
+def setting_changes(before: dict[str, Any], now: dict[str, Any], prefix: str = "") -> list[str]:
     found = []
     for name in {**before, **now}:
         old, new = before.get(name), now.get(name)
         if isinstance(old, dict) and isinstance(new, dict):
-            found += _changes(old, new, f"{prefix}{name}.")
+            found += setting_changes(old, new, f"{prefix}{name}.")
         elif old != new:
             found.append(f"{prefix}{name} {orjson.dumps(old).decode()} → {orjson.dumps(new).decode()}")
     # A rule that changed for every language has been named once already.

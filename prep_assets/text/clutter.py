@@ -9,6 +9,7 @@ from prep_assets.text.compiled import F32, I64, U8, inlined, kernel
 from prep_assets.text.markdown import BLANK, TABLE, split_lines
 
 _OPEN, _CLOSE, _SLASH, _BANG = b"<>/!"
+_BOX_DRAWING = 0x2500 >> 7  # the block of 128 characters in which plain text draws its tables
 _LONGEST_TAG = 1000
 _EXAMINED_BYTES = 2048
 
@@ -56,7 +57,7 @@ def _shares(data: U8, starts: I64, ends: I64, kinds: U8, bounds: I64, classes: U
                 kind, length = class_of(point, classes), 1
                 if kind <= IDEOGRAPH:
                     visible += 1
-                elif kind in (PUNCTUATION, SYMBOL) and point != previous:
+                elif kind in (PUNCTUATION, SYMBOL) and point != previous and point >> 7 != _BOX_DRAWING:
                     if point == _OPEN:
                         after = _tag_end(data, at, end)
                         length, at, point = 1 + after - at, after, point if after == at else -1

@@ -17,7 +17,6 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from prep_assets.pipeline.graph import ASSETS
 from prep_assets_tests.projects import SAMPLE, Project, prose
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
@@ -93,8 +92,8 @@ def keep_screenshot(page, name):
 
 def materialize_all(page, url):
     page.goto(url)
-    for asset in ASSETS:
-        expect(page.locator(f'[title="{asset}"], :text-is("{asset}")').first).to_be_attached()
+    expect(page.get_by_text("raw_snapshot").first).to_be_visible()
+    expect(page.get_by_text("deduped_set").first).to_be_visible()
     page.get_by_role("button", name="Materialize all").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_role("button", name="All", exact=True).click()

@@ -19,6 +19,7 @@ LEAST_DOCUMENTS = 5
 # "Yes." and "子曰：" recur because the language does. So what is short counts only as a whole line at either
 # end of a text, and in a dialogue, where whole turns recur, only what is longer than a stock phrase counts.
 _LEAST_BYTES, _LEAST_BYTES_IN_DIALOGUE, _EDGE_LINES = 24, 75, 2
+_LEAST_BYTES_AT_EDGE = 4  # less is the number of a section: "一", "IV"
 # A text that is mostly shared lines, and long ones, is a reprint with something added: those are its body.
 _MOST_BYTES_IF_MAJORITY = 1000
 _LIST_ITEM = re.compile(rb"\s*(?:[-*+]|\d{1,3}[.)]) ")
@@ -165,7 +166,13 @@ def _without(text: bytes, runs: list[tuple[int, int, int, bool]], is_dialogue: b
     pieces, at, removed = [], 0, 0
     for line_start, start, end, at_edge in runs:
         whole = start == line_start
-        least = _LEAST_BYTES_IN_DIALOGUE if is_dialogue else 1 if whole and at_edge else _LEAST_BYTES
+        least = (
+            _LEAST_BYTES_IN_DIALOGUE
+            if is_dialogue
+            else _LEAST_BYTES_AT_EDGE
+            if whole and at_edge
+            else _LEAST_BYTES
+        )
         # An ingredient in a list, or "Parameters:" before one, is content however often it stands.
         structural = _LIST_ITEM.match(text, line_start) or text.endswith(_COLONS, start, end)
         if end - start < least or (structural and not at_edge):

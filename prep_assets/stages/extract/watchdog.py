@@ -1,15 +1,17 @@
 """Parsers run in a process beside the worker, so that one that hangs or crashes costs a single document."""
 
+import logging
 import multiprocessing
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from functools import cache
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from prep_assets.engines.children import follow_parent
+from prep_assets.engines.children import collect_garbage_rarely, follow_parent
 from prep_assets.errors import Dropped
 
 # In CPU seconds, which a busy machine does not change. The slowest real documents take a twentieth of this.
@@ -64,6 +66,10 @@ def _sidecar() -> tuple[BaseProcess, Connection]:
 
 def _serve(pipe: Connection) -> None:
     follow_parent()
+    collect_garbage_rarely()
+    # What a parser has to say may quote the document, and belongs in its drop reason if anywhere.
+    warnings.simplefilter("ignore")
+    logging.disable()
     if sys.platform == "linux":
         import resource
 
