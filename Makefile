@@ -35,6 +35,7 @@ $(BIN)/python:
 
 $(VENV)/.with-prep: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e .
+	@$(BIN)/python -m compileall -q prep_assets
 	@touch $@
 
 $(VENV)/.with-%: pyproject.toml constraints.txt | $(BIN)/python
