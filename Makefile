@@ -29,6 +29,10 @@ test-trainers: $(VENV)/.with-dev $(VENV)/.with-evaluate  ## Real trainers, in an
 	bash $(TESTS)/trainers/setup.sh .venv-trainers
 	PREP_TRAINERS_VENV=$(CURDIR)/.venv-trainers $(BIN)/pytest $(TESTS)/trainers
 
+test-cluster: $(VENV)/.with-dev $(VENV)/.with-ray $(VENV)/.with-s3  ## Ray and S3 on loopback; needs micromamba
+	bash $(TESTS)/cluster/setup.sh .venv-cluster
+	PREP_CLUSTER_TOOLS=$(CURDIR)/.venv-cluster $(BIN)/pytest $(TESTS)/cluster
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "prep needs Python 3.11 or later: make PYTHON=...")'
 	$(PYTHON) -m venv $(VENV)

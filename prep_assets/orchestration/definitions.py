@@ -11,6 +11,7 @@ from prep_assets.orchestration.assets import define_asset
 from prep_assets.orchestration.automation import define_schedules, define_sensor
 from prep_assets.orchestration.instance import this_process
 from prep_assets.orchestration.names import PIPELINE_JOB, Names
+from prep_assets.orchestration.sqlite import quick_event_log
 from prep_assets.orchestration.update import define_update_job
 from prep_assets.pipeline.corpus import Corpus
 from prep_assets.pipeline.graph import ASSETS
@@ -34,7 +35,7 @@ def project_definitions(project: str | Path, prefix: str | None = None) -> dg.De
     def runner(context: dg.InitResourceContext) -> Iterator[Runner]:
         if context.instance and context.run:
             context.instance.add_run_tags(context.run.run_id, this_process())
-        with ExitStack() as stack:
+        with quick_event_log(), ExitStack() as stack:
             try:
                 opened = stack.enter_context(
                     open_runner(Corpus.open(names.project), _LoggedProgress(context))

@@ -4,6 +4,7 @@ import dagster as dg
 
 from prep_assets.orchestration.instance import close_dead_runs, open_instance, this_process
 from prep_assets.orchestration.names import Names
+from prep_assets.orchestration.sqlite import quick_event_log
 from prep_assets.orchestration.update import STEP, define_update_job
 from prep_assets.pipeline.runner import Runner
 
@@ -11,7 +12,7 @@ from prep_assets.pipeline.runner import Runner
 def run_update(runner: Runner, until: str, *, new_crawls: bool) -> None:
     """The outcomes are left in the runner, failed partitions too. Any other fault is raised."""
     names = Names(runner.corpus.project.path)
-    with open_instance(runner.corpus) as instance:
+    with quick_event_log(), open_instance(runner.corpus) as instance:
         close_dead_runs(instance)
         try:
             define_update_job(names).execute_in_process(
