@@ -15,8 +15,8 @@ _RAY_ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Under `uv run`, Ray would send the current folder to every node, data and all.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-    # It would try for ten minutes to join something that is not a cluster.
-    "RAY_NUM_REDIS_GET_RETRIES": "2",
+    # It would try for many minutes to join something that is not a cluster.
+    "RAY_NUM_REDIS_GET_RETRIES": "1",
     "RAY_py_gcs_connect_timeout_s": "5",
 }
 
