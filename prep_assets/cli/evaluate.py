@@ -24,7 +24,7 @@ def execute(options: Namespace) -> None:
             "`prep evaluate` needs PyTorch, which is missing. In prep's folder: pip install '.[evaluate]'"
         )
     corpora = [Corpus.open(own) for own in (options.project, options.other) if own is not None]
-    page = Path(options.output or corpora[0].project.path.with_name("evaluation.html"))
+    page = Path(options.output or corpora[0].project.path.with_name("evaluation.html")).expanduser()
     claim(page)  # like all else that can be refused, before the minutes of training
     choices = {name: read_questions(Path(name)) for name in options.choices}
     most_tokens = max(_TOKENS_DRAWN_ON, options.steps * BATCH * CONTEXT + 1)

@@ -13,10 +13,11 @@ from prep_assets.store.files import write_bytes
 _OPENING = '<!doctype html>\n<meta charset="utf-8"><meta name="generator" content="prep evaluate">\n'
 _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
-body { max-width: 64em; margin: 2em auto; padding: 0 1em }
+body { max-width: 70em; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25em .7em; text-align: right; border-bottom: 1px solid #8884 }
-th:first-child, td:first-child { text-align: left }
+td + td { white-space: nowrap }
+th:first-child, td:first-child { text-align: left; overflow-wrap: break-word; max-width: 16em }
 svg { width: 100%; max-width: 760px; font-size: 12px; fill: currentColor }
 """
 _COLOURS = ("#5b7fd6", "#d6604d")

@@ -124,7 +124,7 @@ def tables(results: Results) -> Iterator[Table]:
     )
     if results.choices:
         yield Table(
-            "Multiple-choice accuracy (guessing falls in the range of chance 19 times in 20)",
+            "Multiple-choice accuracy (chance with its 95% range)",
             ["file", "questions", *columns, "chance"],
             [
                 [
