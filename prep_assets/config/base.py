@@ -19,7 +19,7 @@ class Written(str):
 
 
 _CREDENTIALS = re.compile(
-    r"://[^/:]*:(?!\d+/).*@"  # a secret key may have slashes in it
+    r"://[^/:\[]*:(?!\d+/).*@"  # a secret key may have slashes in it
     r"|(s3a?|https?)://[^/]*@"
     r"|://.*[?&][\w-]*(credential|signature|secret|token|password|access_?key)[\w-]*=",
     re.IGNORECASE,

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from prep_assets.config.base import Kind, RelativeToFile, Settings
+from prep_assets.config.base import Kind, RelativeToFile, Settings, refuse_credentials
 
 FileFormat = Literal[
     "jsonl", "json", "parquet", "csv", "tsv", "warc", "mediawiki",
@@ -26,6 +26,7 @@ def _check_encoding(name: str) -> str:
 
 
 def _check_url(url: str) -> str:
+    refuse_credentials(url)
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError(f"{url!r} is not an http:// or https:// address")

@@ -13,7 +13,8 @@ class Bucket:
         self.fs.pipe_file(f"{self.root}/{name}", content)
 
     def files(self, folder):
-        found = self.fs.find(f"{self.root}/{folder}")
+        listed = self.fs.find(f"{self.root}/{folder}", detail=True)
+        found = [name for name, entry in listed.items() if entry["type"] == "file"]
         return {name.removeprefix(f"{self.root.path}/{folder}/"): self.fs.cat_file(name) for name in found}
 
     def output_digests(self):

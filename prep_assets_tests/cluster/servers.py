@@ -26,6 +26,7 @@ def safe_environment(home, endpoint):
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # or the head reports that reporting is off
+        "RAY_worker_niceness": "0",  # or they starve on a busy machine
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_ENDPOINT_URL": endpoint,

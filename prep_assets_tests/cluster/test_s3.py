@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from prep_assets.config.inputs import Input
 from prep_assets.errors import Damaged, PrepError
 from prep_assets.orchestration.automation import define_sensor
 from prep_assets.pipeline.inventory import SPAN_BYTES
@@ -120,6 +121,10 @@ def test_a_deleted_or_damaged_file_is_built_again(small, bucket):
     assert shard.read_bytes() == good
     assert bucket.output_digests() == before
 
+    remove_tree(bucket.root / "out")
+    assert small.run() == {"training_set": []}
+    assert bucket.output_digests() == before
+
 
 def test_gc_frees_old_versions_and_nothing_else(small, bucket):
     bucket.put("out/notes.txt", b"mine")
@@ -228,7 +233,7 @@ def test_one_large_file_is_split_as_a_local_one_is(project, bucket, relay, tmp_p
     )
 
 
-@pytest.mark.parametrize("place", ["store", "output", "sources.news.path"])
+@pytest.mark.parametrize("place", ["store", "output", "sources.news.path", "sources.news.crawl.urls"])
 @pytest.mark.parametrize(
     "url",
     [
@@ -243,6 +248,11 @@ def test_a_url_with_credentials_is_refused_and_not_repeated(project, place, url)
     with pytest.raises(PrepError, match=f"{place}: a URL must not hold credentials") as refusal:
         project.add("news/a", [prose(1)]).set(place, url).run()
     assert not with_keys({"message": str(refusal.value).encode()})
+
+
+@pytest.mark.parametrize("url", ["hf://datasets/org/set@main/data", "https://example.org:8443/@name?page=2"])
+def test_an_at_sign_in_a_path_is_no_credential(url):
+    assert Input(path=url).path == url
 
 
 def test_other_urls_and_a_missing_extra_are_explained(monkeypatch):
