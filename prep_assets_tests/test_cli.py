@@ -200,4 +200,5 @@ def test_a_trial_estimates_the_full_run_and_leaves_it_alone(project):
 def test_any_stage_opens_from_python(built_sample):
     frame = prep_assets.load_table("quality_scores", built_sample.folder).to_pandas()
     assert len(frame) == 32 and frame.loc[frame["text"].str.contains("明日は"), "language"].tolist() == ["ja"]
+    assert set(frame["code_language"].dropna()) == {"python", "c", "javascript"}
     assert prep_assets.load_table("cleaned_text", built_sample.folder, dropped=True).num_rows == 0

@@ -85,6 +85,9 @@ def test_a_classifier_depends_on_its_examples_alone_and_filters_and_weights(proj
     )
     counts = project.corpus.need("mixed_sample", project.corpus.partitions[0]).tally.counts
     assert counts["tokens.zh"] > 5 * counts.get("tokens.en", 0)
+    project.set("classifiers.taste", {"positive": "unwanted", "negative": "wanted"})
+    assert "mix_plan" in project.run("mixed_sample")
+    project.set("classifiers.taste", {"positive": "wanted", "negative": "unwanted"}).run("filtered_set")
     assert set(project.set("classifiers.taste.min_score", 0.5).run("filtered_set")) == {"filtered_set"}
     assert {row["language"] for row in project.rows("filtered_set")} == {"zh"}
     assert {row["reason"] for row in project.rows("filtered_set", dropped=True)} == {"taste"}

@@ -16,6 +16,7 @@ from prep_assets.engines import exchange
 from prep_assets.engines.capacity import default_workers
 from prep_assets.engines.local import LocalEngine
 from prep_assets.errors import Dropped, PrepError
+from prep_assets.insight.health import all_warnings
 from prep_assets.pipeline.builds import snapshot
 from prep_assets.pipeline.graph import ASSETS
 from prep_assets.pipeline.locking import exclusive
@@ -180,7 +181,9 @@ def test_the_tasks_of_a_worker_that_dies_run_again_but_not_for_ever(tmp_path):
         futures = [engine.submit(misbehaving.die_once, tmp_path / "died"), engine.submit(abs, -3)]
         assert [future.result(60) for future in futures] == ["survived", 3]
         with pytest.raises(PrepError, match="A worker died 3 times"):
-            engine.submit(os._exit, 1).result(60)
+            futures = [engine.submit(os._exit, 1), *(engine.submit(abs, -own) for own in range(5))]
+            futures[0].result(60)
+        assert [future.result(60) for future in futures[1:]] == list(range(5))
     finally:
         engine.close()
 
@@ -241,3 +244,24 @@ def test_a_containers_limits_bound_the_workers(tmp_path, limits, monkeypatch):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(value)
     assert default_workers(tmp_path, tmp_path / "cgroup") == 1
+
+
+def test_an_emptied_batch_is_warned_of_and_its_last_snapshot_serves_once_the_files_are_deleted(project):
+    project.add("a/1", [prose(1)]).add("a/2", [prose(2)]).run("extracted_text")
+    project.add("a/2", []).add("a/3", [{"text": None}]).run("extracted_text")
+    assert [own[:35] for own in all_warnings(project.corpus) if "no documents" in own] == [
+        f"raw_snapshot: a/{batch}: The batch has no" for batch in (2, 3)
+    ]
+    shutil.rmtree(project.folder / "inputs" / "a" / "2")
+    project.run("extracted_text")
+    assert project.texts("extracted_text") == [prose(1), prose(2)]
+
+
+def test_namesakes_in_two_folders_cannot_share_a_store(tmp_path, engine):
+    first, second = (
+        Project(tmp_path / name, engine).add(f"a/{name}", [prose(name)]).set("store", "../store")
+        for name in "12"
+    )
+    first.run("raw_snapshot")
+    with pytest.raises(PrepError, match="uses this store under the same name"):
+        second.run("raw_snapshot")

@@ -168,3 +168,24 @@ def test_near_copies_that_are_kept_stay_out_of_validation(project):
     held_out = {row["id"] for row in project.index("validation")}
     alone = {row["id"] for row in project.rows("filtered_set", "a")[30:]}
     assert held_out and held_out <= alone
+
+
+def test_texts_that_become_equal_once_their_footers_are_gone_share_a_split(project):
+    footers = {
+        "a": "Published by the first of our papers, with all rights reserved. " * 2,
+        "b": "这篇文章转载自合作伙伴的网站，观点不代表本站立场，如有问题请来信。" * 2,
+    }
+    rows = [
+        {
+            "url": f"https://{site}.example/{n}",
+            "text": f"Report {n} says that {n * 3} boats and {n * 7} bicycles crossed the river in week {n}.\n\n{footer}",
+        }
+        for site, footer in footers.items()
+        for n in range(20)
+    ]
+    project.add("a/1", rows).set("dedup.templates", True).set("pack.validation", 0.4).run()
+    texts = {row["id"]: row["text"] for row in project.rows("filtered_set")}
+    train, validation = (
+        {texts[row["id"]] for row in project.index(split)} for split in ("train", "validation")
+    )
+    assert len(train) + len(validation) == 20 and train and validation

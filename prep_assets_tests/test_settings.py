@@ -65,6 +65,10 @@ def write(tmp_path):
         (SOURCES + "extends: prep.yaml", "extends: the files extend each other in a circle"),
         (SOURCES + "output: inputs", "output: this is the folder of the source `news`"),
         ("sources:\n\tnews: {}", "prep.yaml:2: not valid YAML: indent with spaces, not tabs"),
+        (
+            SOURCES + "rules:\xa0{}\npack: {}",
+            "prep.yaml:3: not valid YAML: expected a colon and an ordinary space",
+        ),
         ("", "expected settings such as `sources:`"),
         ("a: &a [*a]", "more than 20 levels"),
     ],

@@ -254,3 +254,22 @@ def test_splitting_loses_nothing_fits_and_spares_fences_that_fit():
         rows = list(split_to_fit(text, count(text), 100, count))
         assert "".join(rows) == text and max(map(count, rows)) <= 100
         assert all(any(own in row for row in rows) for own in fences + blocks if count(own) <= 98)
+
+
+def test_another_eos_in_the_same_vocabulary_is_packed_anew(project, bpe):
+    spec = bpe | {"added_tokens": [*bpe["added_tokens"], files.special_token("<|end|>", 600)]}
+    use(project.add("a/1", TEXTS[:6]), spec, eos=EOS).run()
+    project.set("tokenizer.eos", "<|end|>").run()
+    assert 600 in project.packed() and 599 not in project.packed()
+
+
+def test_an_eos_that_is_also_an_ordinary_piece_is_never_formed_from_text(tmp_path):
+    vocab = [["<unk>", 0], ["</s>", 0], *([own, -5] for own in "</s>a ")]
+    spec = {
+        "version": "1.0",
+        "model": {"type": "Unigram", "unk_id": 0, "vocab": vocab},
+        "decoder": {"type": "Fuse"},
+    }
+    tokenizer = reference(json.dumps(spec).encode(), tmp_path, "</s>")
+    ids = tokenizer.ids("a </s></s> a")
+    assert tokenizer.eos_id not in ids and tokenizer.decode(ids) == "a </s></s> a"

@@ -136,6 +136,11 @@ def _read(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
+        if error.context_mark and "simple key" in str(error.context):
+            line, cause = (
+                f":{error.context_mark.line + 1}",
+                "expected a colon and an ordinary space after the key",
+            )
         raise PrepError(f"{path}{line}: not valid YAML: {cause}") from None
     except (yaml.YAMLError, OSError, RecursionError) as error:
         raise PrepError(f"{path}: cannot be read: {error}") from None

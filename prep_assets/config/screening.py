@@ -52,7 +52,9 @@ class Classifier(Settings):
     file: InputPath | None = None
     """Labelled rows, in place of sources."""
     text_field: str = "text"
+    """The field of `file` that holds the text."""
     label_field: str = "label"
+    """The field of `file` that holds the label."""
     positive_labels: tuple[str, ...] = ("1", "true", "yes", "positive")
     """The labels that mark a positive, in any case. Every other label marks a negative."""
     min_score: Share = 0.0

@@ -4,10 +4,13 @@ import atexit
 import multiprocessing
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -42,7 +45,18 @@ def _import(module: str) -> None:
     import_module(module)
 
 
+@dataclass(eq=False)
+class _Task:
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    result: Future[Any] = field(default_factory=Future)
+    deaths: int = 0
+
+
 class LocalEngine:
+    """A worker that dies takes the whole pool with it. So the pool holds only the tasks that are running, and
+    each of those is then tried alone, which shows the one at fault."""
+
     def __init__(self, workers: int) -> None:
         self.workers = workers
         # Spawned, since forking a process that has Dagster's and Arrow's threads can deadlock.
@@ -50,7 +64,8 @@ class LocalEngine:
         self._lock = threading.Lock()
         self._pool: ProcessPoolExecutor | None = None
         self._closed = False
-        self._unfinished: set[Future[Any]] = set()
+        self._waiting: deque[_Task] = deque()
+        self._running: set[_Task] = set()
 
     def warm_up(self, module: str) -> None:
         """Have the workers start and import, while this process does the same."""
@@ -58,35 +73,55 @@ class LocalEngine:
             self.submit(_import, module)
 
     def submit(self, function: Callable[..., R], *arguments: Any) -> Future[R]:
-        result: Future[R] = Future()
-        self._unfinished.add(result)
-        result.add_done_callback(self._unfinished.discard)
-        self._attempt(result, _ATTEMPTS, function, arguments)
-        return result
+        task = _Task(function, arguments)
+        self._waiting.append(task)
+        self._dispatch()
+        return task.result
 
-    def _attempt(self, result: Future[R], left: int, function: Callable[..., R], arguments: Any) -> None:
-        def settle(attempt: Future[R]) -> None:
-            error = None if attempt.cancelled() else attempt.exception()
-            if self._closed:
-                result.set_exception(PrepError("The run was stopped."))
-            elif not isinstance(error, BrokenProcessPool):
-                result.set_exception(error) if error else result.set_result(attempt.result())
-            elif left > 1:
-                # In a thread of its own: the broken pool holds its lock while it calls back.
-                threading.Thread(target=self._attempt, args=(result, left - 1, function, arguments)).start()
+    def _dispatch(self) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting or not (self._closed or self._has_room_for(self._waiting[0])):
+                    return
+                task = self._waiting.popleft()
+                attempt = None if self._closed else self._attempt(task)
+            if attempt is None:
+                task.result.set_exception(PrepError("The run was stopped."))
             else:
-                message = f"A worker died {_ATTEMPTS} times. If memory ran out, try fewer `--workers`."
-                result.set_exception(PrepError(message))
+                attempt.add_done_callback(partial(self._settle, task))
 
+    def _has_room_for(self, task: _Task) -> bool:
+        alone = task.deaths or any(own.deaths for own in self._running)
+        return len(self._running) < (1 if alone else self.workers)
+
+    def _attempt(self, task: _Task) -> Future[Any]:
+        self._running.add(task)
+        try:
+            return (self._pool or self._start()).submit(task.function, *task.arguments)
+        except BrokenProcessPool:
+            return self._start().submit(task.function, *task.arguments)
+
+    def _settle(self, task: _Task, attempt: Future[Any]) -> None:
+        error = PrepError("The run was stopped.") if self._closed else attempt.exception()
+        if isinstance(error, BrokenProcessPool):
+            # In a thread of its own: the broken pool may hold its lock while it calls back.
+            threading.Thread(target=self._try_again, args=(task,)).start()
+            return
         with self._lock:
-            if self._closed:
-                result.set_exception(PrepError("The run was stopped."))
-                return
-            try:
-                attempt = (self._pool or self._start()).submit(function, *arguments)
-            except BrokenProcessPool:
-                attempt = self._start().submit(function, *arguments)
-        attempt.add_done_callback(settle)
+            self._running.discard(task)
+        self._dispatch()
+        task.result.set_exception(error) if error else task.result.set_result(attempt.result())
+
+    def _try_again(self, task: _Task) -> None:
+        with self._lock:
+            self._running.discard(task)
+            task.deaths += 1
+            if task.deaths < _ATTEMPTS:
+                self._waiting.appendleft(task)
+        if task.deaths == _ATTEMPTS:
+            message = f"A worker died {_ATTEMPTS} times on one task, also alone. It may need more memory."
+            task.result.set_exception(PrepError(message))
+        self._dispatch()
 
     def _start(self) -> ProcessPoolExecutor:
         self._pool = ProcessPoolExecutor(self.workers, self._context, _start_worker)
@@ -98,8 +133,9 @@ class LocalEngine:
     def close(self) -> None:
         with self._lock:
             self._closed = True
+        self._dispatch()
         if self._pool is not None:
             # Idle workers leave by themselves. For busy ones there is no public way before Python 3.14.
-            for worker in list((self._pool._processes or {}).values()) if self._unfinished else ():
+            for worker in list((self._pool._processes or {}).values()) if self._running else ():
                 worker.kill()
             self._pool.shutdown(cancel_futures=True)

@@ -115,11 +115,18 @@ class Foreseen(Run):
         ids = with_ids(
             pa.concat_arrays([patch.removed for patch in shard.patches.values()]).unique().to_pylist()
         )
-        filtered = shard.lookup("filtered_set", ids, "reason", "language")
+        filtered = shard.lookup("filtered_set", ids, "reason", "language", "text_hash")
         passes = pc.is_null(
             pc.coalesce(shard.lookup("deduped_set", ids, "reason")["reason"], filtered["reason"])
         )
-        rows = ids.append_column("language", filtered["language"]).filter(passes)
+        hashes = pc.coalesce(
+            filtered["text_hash"], shard.lookup("cleaned_text", ids, "text_hash")["text_hash"]
+        )
+        rows = (
+            ids.append_column("language", filtered["language"])
+            .append_column("text_hash", hashes)
+            .filter(passes)
+        )
         shard.patches["token_counts"] = Patch(
             column(ids, "id"), self._counts(partition, shard, rows) if rows else None
         )
@@ -141,6 +148,7 @@ class Foreseen(Run):
         return pa.table(
             {
                 "id": rows["id"],
+                "text_hash": rows["text_hash"],
                 **{name: counted[name] for name in ("tokens", "parts")},
                 "site": sites_of(column(origin, "url")),
                 "month": pc.utf8_slice_codeunits(origin["timestamp"], 0, len("2027-01")),

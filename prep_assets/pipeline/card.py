@@ -50,9 +50,7 @@ def card_facts(corpus: "Corpus") -> dict[str, Any]:
             },
             "documents": {"input": tallies["raw_snapshot"].rows_in}
             | {key: own.rows_out for key, own in tallies.items()},
-            "dropped": {
-                reason: count for tally in tallies.values() for reason, count in tally.dropped.items()
-            },
+            "dropped": add_up(list(tallies.values())).dropped,
             "tokens": tallies["mixed_sample"].counts.get("tokens", 0),
             "rules": {key: value for key, value in rules.items() if re.fullmatch(r"[\w.]+", key)},
         }

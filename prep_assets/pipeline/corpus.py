@@ -1,5 +1,6 @@
 """A project seen against its store: which version each partition should have, and whether it does."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -54,10 +55,21 @@ class Corpus:
     def reload(self) -> None:
         """See what other runs have done since the store was last read."""
         self.history = self.store.history(self.name)
+        if self.settings.store:
+            self._claim_history()
         vars(self).pop("_inventory", None)
         vars(self).pop("_stored", None)
         self._fresh: dict[tuple[str, Partition | None], Manifest | None] = {}
         self._snapshot_recipes: dict[Partition | None, Recipe] = {}
+
+    def _claim_history(self) -> None:
+        """A store knows project files by name. One that has moved keeps its history, and a namesake is refused."""
+        path, known = self.project.path, self.history.project
+        if known and (other := self.local / known).exists() and not other.samefile(path):
+            raise self.project.fault(
+                ["store"], f"{other.resolve()} uses this store under the same name. Rename one of the files."
+            )
+        self.history.project = os.path.relpath(path, self.local) if is_local(self.store.root) else str(path)
 
     @classmethod
     def open(cls, file_or_folder: str | Path) -> Self:

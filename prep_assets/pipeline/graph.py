@@ -50,7 +50,7 @@ _GRAPH = (
           "The token quota of each domain, and the cut that meets it."),
     Asset("mixed_sample", True, ("token_counts", "mix_plan"), "1", "mixing:build_sample",
           "The chosen documents, with their repeats and split."),
-    Asset("packed_tokens", True, ("mixed_sample", "token_counts"), "1", "packing:build",
+    Asset("packed_tokens", True, ("mixed_sample", "token_counts", "tokenizer"), "1", "packing:build",
           "The chosen documents' ids end to end, with EOS after each."),
     Asset("training_set", False, ("packed_tokens",), "1", "training_set:build",
           "All of it shuffled, cut to `seq_len`, written in each format, checked and published."),

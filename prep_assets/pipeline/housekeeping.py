@@ -49,6 +49,7 @@ def erase(corpus: Corpus, keys: Sequence[str]) -> int:
             batches.pop(batch, None)
         folders += (corpus.crawls / source).glob(batch) if batch.startswith("crawl-") else ()
     corpus.store.save_history(corpus.name, corpus.history)
+    remove_tree(corpus.local / "trials")  # they hold documents drawn from every batch
     return remove(folders)
 
 

@@ -79,7 +79,9 @@ def list_partitions(
             if not found and not known:
                 raise PrepError(f"{path} holds no files to read")
         except PrepError as error:
-            if known and remote.is_url(path):  # a wrong key must not look like deleted files
+            if known and not isinstance(
+                error.__cause__, FileNotFoundError
+            ):  # a wrong key or mode must not look like deleted files
                 warnings.append(f"{name}: {error}")
             if not known:
                 hint = "" if "://" in path else similar_path(Path(path))

@@ -129,7 +129,9 @@ def _corpus_settings(corpus: "Corpus", asset: str) -> dict[str, Any]:
                 "domains": domains,
             }
         case "training_set":
-            given = _named("pack.", project.pack, exclude={"validation"})
+            given = _named("pack.", project.pack, exclude={"validation"}) | _named(
+                "privacy.", project.privacy
+            )
             return given | {
                 "mix.seed": project.mix.seed,
                 "tokenizer.name": project.tokenizer.name,
@@ -156,6 +158,8 @@ def upstream_read(
     for name in ASSETS[asset].upstream:
         own = [partition] if partition and ASSETS[name].partitioned else corpus.partitions_of(name)
         yield from ((name, upstream) for upstream in own)
+    if asset == "mix_plan" and corpus.settings.mix.weight_by:
+        yield from (("quality_scores", own) for own in corpus.partitions)
     if asset == "training_set":
         yield from (("tokenizer", None), ("mix_plan", None))
 

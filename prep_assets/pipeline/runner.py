@@ -188,7 +188,9 @@ class Runner:
             history.latest.setdefault(outcome.asset, {})[key] = outcome.manifest.version
             if partition and outcome.asset == "raw_snapshot":
                 batches = history.snapshots.setdefault(partition.name, {}).setdefault(partition.origin, {})
-                batches[partition.batch] = outcome.manifest.version
+                # Files that were emptied by mishap can be deleted, and the last real snapshot serves again.
+                if outcome.manifest.tally.rows_out or partition.batch not in batches:
+                    batches[partition.batch] = outcome.manifest.version
             if outcome.asset == "training_set":
                 keys = {"", *(own.key for own in self.corpus.partitions)}
                 history.latest = {

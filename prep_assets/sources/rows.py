@@ -118,6 +118,9 @@ def to_json(value: object) -> bytes:
         return json.dumps(value, default=str, ensure_ascii=False).encode("utf-8", "replace")
 
 
+_MOST_GAPS = 100
+
+
 class RowReader:
     """Makes the records of one file, and remembers enough to explain a file that has none."""
 
@@ -125,7 +128,7 @@ class RowReader:
         self._item = item
         self._most_bytes = item.source.limits.document_bytes
         self._layouts: dict[tuple[str, ...], Layout] = {}
-        self._found_text = False
+        self._found_text = self._has_only_gaps = False
 
     def _layout(self, row: Row) -> Layout:
         keys = tuple(row)
@@ -182,6 +185,8 @@ class RowReader:
             return self._item.dropped("missing_text", f"its fields: {_listed(row)}", position, raw)
         key = layout.bodies[0].keys[-1]
         value = row[key]
+        # A short file can hold nothing but gaps. In a long one, the text must be in some other field.
+        self._has_only_gaps = (value is None or isinstance(value, str)) and position <= _MOST_GAPS
         if value is None:
             return self._item.dropped("missing_text", f"`{key}` is null", position, raw)
         if isinstance(value, str) and not value.strip():
@@ -189,7 +194,7 @@ class RowReader:
         return self._item.dropped("not_text", f"`{key}` holds a {type(value).__name__}", position, raw)
 
     def finish(self) -> None:
-        if self._layouts and not self._found_text:
+        if self._layouts and not self._found_text and not self._has_only_gaps:
             raise no_text_field(self._item, (key for keys in self._layouts for key in keys))
 
 

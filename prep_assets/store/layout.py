@@ -27,6 +27,8 @@ class Failure(BaseModel):
 class History(BaseModel):
     """One project file's part of the store."""
 
+    project: str | None = None
+    """Where the file is, if it names a store that files in other folders may name too."""
     latest: Versions = Field(default_factory=dict)
     """The version last materialized."""
     published: list[Versions] = Field(default_factory=list)

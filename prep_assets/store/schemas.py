@@ -45,6 +45,7 @@ PART = pa.struct([("chars", pa.int64()), ("tokens", pa.int64())])
 TOKEN_COUNTS = pa.schema(
     [
         _ID,
+        ("text_hash", pa.uint64()),
         ("tokens", pa.int64()),
         ("token_ids", pa.large_binary()),
         ("parts", pa.list_(PART)),

@@ -28,7 +28,7 @@ def page():
     expect.set_options(timeout=90_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET.split())
-        page = browser.new_page(viewport={"width": 1700, "height": 1100})
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.set_default_timeout(90_000)
         page.route(
             lambda url: url.startswith("http") and "//127.0.0.1:" not in url, lambda route: route.abort()

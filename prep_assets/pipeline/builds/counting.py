@@ -37,8 +37,8 @@ def _count(shard: ShardFiles, tokenizer: TokenizerRef) -> ShardReport:
     }
     return shard.write(
         "token_counts",
-        conform(TOKEN_COUNTS, {"id": rows["id"], **encoded, **strata}),
-        read_later=["token_ids", "parts", "language"],
+        conform(TOKEN_COUNTS, {"id": rows["id"], "text_hash": rows["text_hash"], **encoded, **strata}),
+        read_later=["text_hash", "token_ids", "parts", "language"],
         texts=texts,
         counts=counts,
         spreads={"tokens": encoded["tokens"]},

@@ -119,7 +119,7 @@ def _added_up(
 
 
 def _parts(shard: ShardFiles, domain: str, how: Choosing) -> tuple[pa.Table, Parts]:
-    counts = shard.read("token_counts", ["id", "tokens", "parts", "site", "month", "language"])
+    counts = shard.read("token_counts", ["id", "text_hash", "tokens", "parts", "site", "month", "language"])
     near = shard.lookup("duplicate_index", counts, "has_near_copy")["has_near_copy"].fill_null(False)
     score = f"classifier.{how.mix.weight_by}"
     weights = numbers(shard.lookup("quality_scores", counts, score), score) if how.mix.weight_by else None

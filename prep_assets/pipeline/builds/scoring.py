@@ -13,6 +13,7 @@ from prep_assets.pipeline.graph import MODELS
 from prep_assets.pipeline.job import Job
 from prep_assets.pipeline.shards import ShardFiles
 from prep_assets.pipeline.user_code import apply
+from prep_assets.sources.names import CODE_LANGUAGES, suffix_of
 from prep_assets.stages.quality.scores import measure
 from prep_assets.stages.screening import harm
 from prep_assets.stages.screening.classifier import classify
@@ -76,6 +77,10 @@ def _score(shard: ShardFiles, how: _Scoring) -> ShardReport:
     ]
     nothing = pa.nulls(len(rows), pa.float32())
     columns = {name: table[name] for table in tables for name in table.column_names}
+    named = (CODE_LANGUAGES.get(suffix_of(path or "")) for path in origin["path"].to_pylist())
+    columns["code_language"] = (
+        pa.array(list(named), pa.string()) if shard.is_code else pa.nulls(len(rows), pa.string())
+    )
     if shard.is_code:
         columns |= {field.name: pa.nulls(len(rows), field.type) for field in harm.SCHEMA} | {
             "markup_share": nothing
@@ -107,10 +112,8 @@ def _score(shard: ShardFiles, how: _Scoring) -> ShardReport:
 
 
 def count_languages(scores: pa.Table) -> dict[str, int]:
-    return {
-        f"language.{entry['values']}": entry["counts"]
-        for entry in pc.value_counts(scores["language"]).to_pylist()
-    }
+    found = ((name, pc.value_counts(scores[name].drop_null())) for name in ("language", "code_language"))
+    return {f"{name}.{entry['values']}": entry["counts"] for name, own in found for entry in own.to_pylist()}
 
 
 def spreads_of(scores: pa.Table) -> dict[str, pa.ChunkedArray]:

@@ -56,7 +56,10 @@ def build(job: Job) -> Product:
     reports = [report for own in job.map(_snapshot, tasks) for report in own]
     if len(reports) > 1:
         reports = job.call(_number_across_shards, job.folder, reports)
-    return product_of(reports)
+    product = product_of(reports)
+    if not product.tally.rows_out:
+        product.warnings.append("The batch has no documents. Are its files empty, or cut short?")
+    return product
 
 
 def _snapshot(

@@ -33,7 +33,9 @@ def watched(size: int, function: Callable[..., str], *arguments: Any) -> str:
         process, pipe = _sidecar()
     try:
         pipe.send((seconds, function, arguments))
-        answer = pipe.recv() if pipe.poll(seconds * _WALL_FACTOR) else TimeoutError
+        # A second at a time, so that a run which was suspended has not used its time up.
+        has_answered = any(pipe.poll(1) for _ in range(round(seconds * _WALL_FACTOR)))
+        answer = pipe.recv() if has_answered else TimeoutError
     except (EOFError, ConnectionError):
         process.join()
         answer = TimeoutError if process.exitcode == -getattr(signal, "SIGPROF", 0) else EOFError

@@ -68,7 +68,10 @@ def list_parts(counts: pa.Table, weights: NDArray[np.float64] | None, domain: st
     hashes = hash_strings(column(counts, "id"), how.mix.seed)
     is_code = pc.equal(counts["language"], CODE).to_numpy(zero_copy_only=False)
     may_hold_out = (lengths <= _PARTS_PER_STRETCH) & ~numbers(counts, "has_near_copy")
-    held_out = may_hold_out & (uniform(rehash(hashes, 0)) < how.validation)
+    # By the text, since removing templates or masking can make two documents equal after deduplication.
+    held_out = may_hold_out & (
+        uniform(rehash(numbers(counts, "text_hash"), how.mix.seed + 1)) < how.validation
+    )
 
     # Code is never drawn in stretches: the middle of a file may start inside a string.
     stretch = np.where(is_code[document], 0, index // _PARTS_PER_STRETCH)

@@ -50,7 +50,15 @@ class TokenizerRef:
         )
 
     def ids(self, text: str) -> I64:
-        return cast(I64, np.from_dlpack(self.encode(text).ids_dlpack))
+        ids = cast(I64, np.from_dlpack(self.encode(text).ids_dlpack))
+        if len(self.eos) > 1 and self.eos in text and self.eos_id in ids:
+            # In some vocabularies EOS is an ordinary piece too. Cut after its first character, it cannot form.
+            first, *others = text.split(self.eos)
+            pieces = [first, *(self.eos[1:] + own for own in others)]
+            return np.concatenate(
+                [self.ids(own + self.eos[0]) for own in pieces[:-1]] + [self.ids(pieces[-1])]
+            )
+        return ids
 
     def decode(self, ids: NDArray[np.integer]) -> str:
         return self.compiled.decode(ids.tolist(), skip_special_tokens=False)
