@@ -4,10 +4,11 @@ import logging
 import os
 import pickle
 import socket
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -43,6 +44,9 @@ class RayEngine:
         self._in_flight: set[Any] = set()
         with ExitStack() as stack:
             if not ray.is_initialized():  # a program that has connected by itself keeps its connection
+                stack.enter_context(
+                    redirect_stdout(sys.stderr)
+                )  # Ray tells of dead workers among the results
                 _connect(address or os.environ.get("RAY_ADDRESS") or "auto")
                 stack.callback(ray.shutdown)
             known = ray.nodes()  # type: ignore[no-untyped-call]

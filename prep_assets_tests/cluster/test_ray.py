@@ -56,7 +56,7 @@ def with_holding(project):
 def held_run(project, workers):
     """`prep run`, and its workers once that many are in the middle of a task."""
     (project.folder / "hold").touch()
-    command = [sys.executable, "-m", "prep_assets", "run", "-p", project.file]
+    command = [sys.executable, "-m", "prep_assets", "run", "--json", "-p", project.file]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
         try:
             wait_for(lambda: run.poll() is not None or len(list(project.folder.glob("held-*"))) >= workers)
@@ -116,8 +116,9 @@ def test_a_run_that_loses_its_workers_gives_the_bytes_of_a_local_one(cluster, co
         for worker in workers:
             worker.kill()
         (project.folder / "hold").unlink()
-        _, errors = run.communicate(timeout=200)
+        printed, errors = run.communicate(timeout=200)
     assert run.returncode == 0, errors
+    assert "training_set" in json.loads(printed)["computed"]
     assert project.output_digests() == local.output_digests()
     assert not any(map(is_running, sidecars))
     assert json.loads(project.cli("run", "--json").stdout) == {"computed": {}}
