@@ -34,7 +34,7 @@ def test_links_lead_somewhere_and_examples_are_valid(page, tmp_path):
         own for own in re.findall(r"\]\((?!http|#)([^)#]+)", prose) if not (page.parent / own).exists()
     ] == []
     for block in re.findall(r"^```(?:sh|bash)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-        for command in re.findall(r"^prep ([^#|>\n]+)", block, re.MULTILINE):
+        for command in re.findall(r"^prep ([^#|>&\n]+)", block, re.MULTILINE):
             _parser().parse_args(command.split())
     kinds = ("web", "book", "code", "dialogue")
     for block in re.findall(r"^```yaml\n(.*?)^```", text, re.MULTILINE | re.DOTALL):

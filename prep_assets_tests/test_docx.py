@@ -4,7 +4,8 @@ import zipfile
 import pytest
 
 from prep_assets.errors import Dropped
-from prep_assets.stages.extract import archive, docx_to_markdown
+from prep_assets.stages.extract import archive
+from prep_assets.stages.extract.docx import docx_to_markdown
 
 STYLES = (
     '<w:style w:styleId="2"><w:name w:val="heading 2"/></w:style>'

@@ -103,7 +103,7 @@ def test_what_a_stage_changed_is_shown_masked_and_inert(project, explain):
 
 
 def test_rows_and_documents_agree_with_the_packed_files(project, explain, monkeypatch):
-    monkeypatch.setattr(shuffling, "BUCKET_BYTES", 3000)
+    monkeypatch.setattr(shuffling, "BUCKET_BYTES", 2000)
     project.add("web/a", [prose(seed, ["en", "zh"][seed % 2], 1) for seed in range(40)])
     project.set("pack.validation", 0.2).set("pack.seq_len", 256).run()
     assert len(list(project.out.glob("index/train-*"))) > 8

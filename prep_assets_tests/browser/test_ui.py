@@ -92,8 +92,9 @@ def keep_screenshot(page, name):
 
 def materialize_all(page, url):
     page.goto(url)
-    expect(page.get_by_text("raw_snapshot").first).to_be_visible()
-    expect(page.get_by_text("deduped_set").first).to_be_visible()
+    # At some window sizes Dagster fits so long a graph at a scale where it draws no nodes.
+    page.get_by_role("button", name="zoom_in").click()
+    expect(page.get_by_text("duplicate_index").first).to_be_visible()
     page.get_by_role("button", name="Materialize all").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_role("button", name="All", exact=True).click()
