@@ -15,9 +15,10 @@ from prep_assets.errors import PrepError
 from prep_assets.evaluation.choices import Question, accuracy, chance, read_questions
 from prep_assets.evaluation.held_out import PASSAGE_BYTES, Passage, held_out
 from prep_assets.evaluation.packed import PackedSet
-from prep_assets.evaluation.page import claim, write_page
+from prep_assets.evaluation.page import write_page
 from prep_assets.evaluation.results import Results, text_scores
 from prep_assets.evaluation.windows import BATCH, CONTEXT, scoring_windows, training_batches
+from prep_assets.store.pages import refuse_to_overwrite
 from prep_assets_tests.projects import Project, sentences
 
 CAPITAL = Question("Which?", ["Oslo", "Bern", "Rome"], 1)
@@ -180,4 +181,4 @@ def test_the_page_stands_alone_and_replaces_only_itself(tmp_path):
     page.write_text("<!doctype html>mine")
     for taken in (page, tmp_path, tmp_path / "link"):
         with pytest.raises(PrepError, match="not a page that `prep evaluate` wrote"):
-            claim(taken)
+            refuse_to_overwrite(taken, "evaluate")

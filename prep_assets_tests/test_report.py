@@ -160,5 +160,5 @@ def test_only_its_own_reports_are_overwritten(sample, capsys):
     path.write_text("<p>Mine.</p>")
     for other in (path, sample.file, sample.folder / "link.html", sample.folder):
         assert main([*command, "-o", str(other)]) == 1
-        assert "not a report that prep wrote" in capsys.readouterr().err
+        assert "not a page that `prep report` wrote" in capsys.readouterr().err
     assert path.read_text() == "<p>Mine.</p>"

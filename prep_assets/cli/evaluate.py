@@ -9,10 +9,11 @@ from prep_assets.cli.terminal import print_json, print_table, say
 from prep_assets.errors import PrepError
 from prep_assets.evaluation.choices import read_questions
 from prep_assets.evaluation.packed import PackedSet
-from prep_assets.evaluation.page import claim, write_page
+from prep_assets.evaluation.page import write_page
 from prep_assets.evaluation.results import notes, tables
 from prep_assets.evaluation.windows import BATCH, CONTEXT
 from prep_assets.pipeline.corpus import Corpus
+from prep_assets.store.pages import refuse_to_overwrite
 
 # Models draw on so many tokens, unless they need more. All of them are searched for the held-out text.
 _TOKENS_DRAWN_ON = 32_000_000
@@ -25,7 +26,7 @@ def execute(options: Namespace) -> None:
         )
     corpora = [Corpus.open(own) for own in (options.project, options.other) if own is not None]
     page = Path(options.output or corpora[0].project.path.with_name("evaluation.html")).expanduser()
-    claim(page)  # like all else that can be refused, before the minutes of training
+    refuse_to_overwrite(page, "evaluate")  # like all else that can be refused, before the minutes of training
     choices = {name: read_questions(Path(name)) for name in options.choices}
     most_tokens = max(_TOKENS_DRAWN_ON, options.steps * BATCH * CONTEXT + 1)
     projects = [PackedSet.open(name, own, most_tokens) for name, own in _named(corpora).items()]

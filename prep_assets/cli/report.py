@@ -12,15 +12,12 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from prep_assets.cli.terminal import inert, say
-from prep_assets.errors import PrepError
 from prep_assets.insight.charts import figure
 from prep_assets.insight.excerpts import compact
 from prep_assets.insight.report.facts import report_facts
 from prep_assets.pipeline.corpus import Corpus
 from prep_assets.store.files import write_bytes
-
-_MARK = '<meta name="generator" content="prep report">'
-_MARK_WITHIN_BYTES = 200
+from prep_assets.store.pages import generator_tag, refuse_to_overwrite
 
 
 def execute(options: Namespace) -> None:
@@ -28,20 +25,11 @@ def execute(options: Namespace) -> None:
     path = (
         Path(options.output).expanduser() if options.output else corpus.project.path.with_name("report.html")
     )
-    _refuse_to_overwrite(path)  # before the work, and again after it
+    refuse_to_overwrite(path, "report")  # before the work, and again after it
     page = render(report_facts(corpus))
-    _refuse_to_overwrite(path)
+    refuse_to_overwrite(path, "report")
     write_bytes(path, page.encode())
     say(str(path))
-
-
-def _refuse_to_overwrite(path: Path) -> None:
-    if path.is_file() and not path.is_symlink():
-        with path.open("rb") as file:
-            if _MARK.encode() in file.read(_MARK_WITHIN_BYTES):
-                return
-    if path.exists() or path.is_symlink():
-        raise PrepError(f"{path} is not a report that prep wrote, so it stays. Name another file with `-o`.")
 
 
 def render(facts: dict[str, Any]) -> str:
@@ -53,7 +41,12 @@ def render(facts: dict[str, Any]) -> str:
     environment.filters |= {"figure": figure, "percent": _percent, "chart": _chart, "compact": compact}
     template = environment.from_string((folder / "page.html.jinja").read_text("utf-8"))
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    return inert(template.render(facts, mark=_MARK, style=style, style_hash=style_hash)).lstrip() + "\n"
+    return (
+        inert(
+            template.render(facts, mark=generator_tag("report"), style=style, style_hash=style_hash)
+        ).lstrip()
+        + "\n"
+    )
 
 
 def _percent(part: float, whole: float = 1) -> str:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from prep_assets.errors import PrepError
 from prep_assets.evaluation.results import Results, Table, notes, tables
 from prep_assets.store.files import write_bytes
+from prep_assets.store.pages import generator_tag, refuse_to_overwrite
 
-_OPENING = '<!doctype html>\n<meta charset="utf-8"><meta name="generator" content="prep evaluate">\n'
+_OPENING = f'<!doctype html>\n<meta charset="utf-8">{generator_tag("evaluate")}\n'
 _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
 body { max-width: 70em; margin: 2em auto; padding: 0 1em }
@@ -23,16 +23,6 @@ svg { width: 100%; max-width: 760px; font-size: 12px; fill: currentColor }
 _COLOURS = ("#5b7fd6", "#d6604d")
 _LEFT, _RIGHT, _TOP, _BOTTOM = 45, 740, 10, 290
 _MOST_POINTS = 60
-
-
-def claim(path: Path) -> None:
-    """Refuse a place that holds anything but an earlier page of this command."""
-    if path.is_file() and not path.is_symlink():
-        with path.open("rb") as file:
-            if file.read(len(_OPENING)) == _OPENING.encode():
-                return
-    if path.exists() or path.is_symlink():
-        raise PrepError(f"{path} is not a page that `prep evaluate` wrote. Move it, or name another with -o.")
 
 
 def write_page(path: Path, results: Results) -> None:
@@ -50,7 +40,7 @@ def write_page(path: Path, results: Results) -> None:
         "<p>A line for each seed. Each project's loss is on its own text, in its own tokens, so a lower line "
         "does not mean better data: repeated text is easy to predict.</p>",
     ]
-    claim(path)
+    refuse_to_overwrite(path, "evaluate")
     write_bytes(path, (_OPENING + "\n".join(parts) + "\n").encode(errors="replace"))
 
 

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -11,12 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
 
-from prep_assets.errors import PrepError
 from prep_assets.exports.splitting import split_to_fit
 from prep_assets.exports.target import Bucket, Stream, Target, WrittenTexts
 from prep_assets.exports.tokenizer_files import write_tokenizer_files
-from prep_assets.stages.tokenize.files import download
-from prep_assets.store.files import read_json, write_bytes, write_json, writing
+from prep_assets.store.files import write_bytes, write_json, writing
 
 # JSON may hold these as they are, but readers that split lines the Unicode way would break rows at them.
 _LINE_BREAKS = "\x85\u2028\u2029"
@@ -90,7 +87,7 @@ def write_extras(target: Target, streams: Sequence[Stream]) -> None:
     cutoff, remark = target.pack.seq_len, ""
     if target.hub_name:
         model: dict[str, Any] = {"model_name_or_path": target.hub_name, "learning_rate": 2.0e-5}
-        positions = _positions(target.hub_name)
+        positions = target.positions
         if positions is None:
             remark = "# The model's config.json gave no context length. Check that it takes `cutoff_len`.\n"
         elif positions < cutoff:
@@ -128,21 +125,6 @@ def write_extras(target: Target, streams: Sequence[Stream]) -> None:
         "# Each `prep run` writes this file again. Change a copy, or add `key=value` to the command.\n"
     )
     write_bytes(folder / "train.yaml", (head + remark + yaml.safe_dump(settings, sort_keys=False)).encode())
-
-
-def _positions(hub_name: str) -> int | None:
-    """The longest row that a Hub model takes. One with learnt positions crashes on a longer one."""
-    from huggingface_hub import try_to_load_from_cache
-
-    cached = try_to_load_from_cache(hub_name, "config.json")
-    try:
-        config = read_json(Path(cached) if isinstance(cached, str) else download(hub_name, "config.json"))
-    except PrepError:  # the tokenizer is stored, so a later run must not need the Hub
-        return None
-    match config:
-        case {"max_position_embeddings": int(most)} | {"n_positions": int(most)} if most > 0:
-            return most
-    return None
 
 
 def _small_model(target: Target) -> dict[str, Any]:

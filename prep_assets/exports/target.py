@@ -39,6 +39,8 @@ class Target:
     tokenizer: TokenizerRef
     pack: Pack
     hub_name: str | None
+    positions: int | None
+    """The longest row that the Hub model takes. One with learnt positions crashes on a longer one."""
 
     def ids_path(self, bucket: Bucket) -> Path:
         return self.scratch / f"{bucket.stem}.ids"

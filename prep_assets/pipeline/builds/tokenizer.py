@@ -51,7 +51,12 @@ def build(job: Job) -> Product:
             else job.call(files.from_hub, choice.name, choice.eos)
         )
     write_bytes(job.folder / FILE_NAME, found.content)
-    notes = {"eos": found.eos, "eos_id": found.eos_id, "vocab_size": found.largest_id + 1}
+    notes = {
+        "eos": found.eos,
+        "eos_id": found.eos_id,
+        "vocab_size": found.largest_id + 1,
+        "positions": found.positions,
+    }
     own = TokenizerRef(job.folder / FILE_NAME, found.eos, found.eos_id, found.largest_id)
     # From the other end of the hashes' order, so that it is not the training text unless that is all there is.
     sample = balanced_sample(job, _MEASURED_BYTES, _SHARDS_MEASURED, order=-1)

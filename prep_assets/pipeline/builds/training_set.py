@@ -101,7 +101,12 @@ def _licence_warnings(job: Job) -> list[str]:
 def _write_data(job: Job) -> dict[str, Any]:
     project, pack = job.project, job.project.pack
     target = Target(
-        job.corpus.output.staging, job.scratch, stored_tokenizer(job), pack, project.tokenizer.name
+        job.corpus.output.staging,
+        job.scratch,
+        stored_tokenizer(job),
+        pack,
+        project.tokenizer.name,
+        job.corpus.need("tokenizer").notes.get("positions"),
     )
     formats = [FORMATS[name] for name in dict.fromkeys(pack.formats)]
     for accept in filter(None, (own.accept for own in formats)):

@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 
 from prep_assets.config.training import TOKENIZER_CONFIG_FILES
 from prep_assets.errors import PrepError
+from prep_assets.store.files import read_json
 
 
 class TokenizerFile(NamedTuple):
@@ -17,6 +18,8 @@ class TokenizerFile(NamedTuple):
     eos_id: int
     largest_id: int
     warnings: list[str]
+    positions: int | None = None
+    """The context length of the model that it belongs to."""
 
 
 def from_path(path: Path, eos: str | None) -> TokenizerFile:
@@ -37,7 +40,14 @@ def from_hub(name: str, eos: str | None) -> TokenizerFile:
                 return None
             raise
 
-    return settle(download(name, "tokenizer.json").read_bytes(), eos, beside, name)
+    found, path = (
+        settle(download(name, "tokenizer.json").read_bytes(), eos, beside, name),
+        beside("config.json"),
+    )
+    match read_json(path) if path else None:
+        case {"max_position_embeddings": int(most)} | {"n_positions": int(most)} if most > 0:
+            return found._replace(positions=most)
+    return found
 
 
 def download(name: str, file_name: str) -> Path:
