@@ -100,7 +100,8 @@ def kill_at_random(project: Path, kills: int, seconds: float, expected: dict[str
             ends, finished = ends + 1, {}
             empty(project)
     print(
-        f"kill -9: {killed} kills over {ends} whole runs, all with the same bytes. Kills by assets begun: {sorted(stages.items())}"
+        f"kill -9: {killed} kills over {ends} whole runs, all with the same bytes. "
+        f"Kills by assets begun: {sorted(stages.items())}"
     )
 
 

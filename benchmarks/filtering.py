@@ -62,7 +62,8 @@ def retention(project: Path) -> list[tuple[str, str, str]]:
             given = given.drop(copies.index[copies["reason"].str.endswith("duplicate")])
             given = given[given["text"].str.len() >= 50]
             kept = kept[kept.index.isin(given.index)]
-            shares = f"{len(kept) / len(given):.1%} of {len(given):,}; {visible(kept['text']) / visible(given['text']):.1%}"
+            characters = visible(kept["text"]) / visible(given["text"])
+            shares = f"{len(kept) / len(given):.1%} of {len(given):,}; {characters:.1%}"
             found.append((f"{source} kept, of documents; of visible characters", bar, shares))
             if source == "code":
                 files = kept.index[given.loc[kept.index, "path"].str.endswith(".py")]

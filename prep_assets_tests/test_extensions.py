@@ -94,7 +94,9 @@ def test_a_classifier_depends_on_its_examples_alone_and_filters_and_weights(proj
 
 
 def test_benchmarks_terms_domains_and_personal_data_drop_with_their_evidence(project):
-    question = "A farmer has seventeen sheep and buys four more each week for three weeks. How many sheep does she have then?"
+    question = (
+        "A farmer has seventeen sheep and buys four more each week for three weeks. How many has she then?"
+    )
     (project.folder / "test.jsonl").write_text(json.dumps({"question": question}))
     rows = [
         f"{prose(1)} {question}",

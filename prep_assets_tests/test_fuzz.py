@@ -63,8 +63,10 @@ def seeds():
     wiki = "== H ==\n* [[a|b]] {{c|d=1}} <math>x</math>\n{|\n! a !! b\n|-\n| colspan=2 | 1\n|}".replace(
         "<", "&lt;"
     )
-    paragraph = '<w:p><w:pPr><w:numPr><w:ilvl w:val="0"/><w:numId w:val="1"/></w:numPr></w:pPr><w:r><w:t>A</w:t></w:r></w:p>'
+    numbered = '<w:numPr><w:ilvl w:val="0"/><w:numId w:val="1"/></w:numPr>'
+    paragraph = f"<w:p><w:pPr>{numbered}</w:pPr><w:r><w:t>A</w:t></w:r></w:p>"
     cell = f'<w:tbl><w:tr><w:tc><w:tcPr><w:gridSpan w:val="2"/></w:tcPr>{paragraph}</w:tc></w:tr></w:tbl>'
+    revision = f"<revision><text>{wiki}</text></revision>"
     found = {
         "a.jsonl": rows,
         "chat.jsonl": (SAMPLE / "inputs" / "chats" / "support.jsonl").read_bytes(),
@@ -79,7 +81,7 @@ def seeds():
         "a.warc": warc
         + b"Content-Type: application/http\r\nContent-Length: %d\r\n\r\n%b\r\n\r\n"
         % (len(response), response),
-        "a.xml": f"<mediawiki><page><title>T</title><ns>0</ns><revision><text>{wiki}</text></revision></page></mediawiki>".encode(),
+        "a.xml": f"<mediawiki><page><title>T</title><ns>0</ns>{revision}</page></mediawiki>".encode(),
         "a.zip": zipped({"a.jsonl": rows, "b/c.html": PAGE}),
         "a.tar": tar.getvalue(),
         "a.docx": zipped(

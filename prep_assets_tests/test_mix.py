@@ -178,7 +178,7 @@ def test_texts_that_become_equal_once_their_footers_are_gone_share_a_split(proje
     rows = [
         {
             "url": f"https://{site}.example/{n}",
-            "text": f"Report {n} says that {n * 3} boats and {n * 7} bicycles crossed the river in week {n}.\n\n{footer}",
+            "text": f"Report {n} says that {n * 3} boats and {n * 7} bicycles crossed in week {n}.\n\n{footer}",
         }
         for site, footer in footers.items()
         for n in range(20)

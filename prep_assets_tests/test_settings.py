@@ -103,7 +103,8 @@ def test_a_base_keeps_its_own_paths_and_blame_but_not_its_output(write, tmp_path
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
 def test_values_mean_what_people_mean_however_the_file_is_saved(write, tmp_path, encoding):
     text = (
-        "# 新闻语料的处理设置，按来源分批\nsources:\n  2024: &usual {path: .\\inputs, version: 1.10, collected: 2026-01-02}\n"
+        "# 新闻语料的处理设置，按来源分批\nsources:\n"
+        "  2024: &usual {path: .\\inputs, version: 1.10, collected: 2026-01-02}\n"
         "  新闻: {<<: *usual, kind: book}\nrules: {languages: [no, zh]}\n"
         "mix: {total_tokens: 1.5B, shares: {web: 65%, book: {min: 0.1}}}\n"
     )

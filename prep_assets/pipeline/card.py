@@ -90,7 +90,8 @@ def render_card(facts: Mapping[str, Any], manifest: Mapping[str, Any]) -> str:
     counted = ("documents", "tokens", "rows", "leftover_tokens")
     sections = [
         "# Dataset card",
-        f"{total:,} tokens in rows of {manifest['seq_len']:,}, as {manifest['dtype']}, with EOS id {manifest['eos_id']}. "
+        f"{total:,} tokens in rows of {manifest['seq_len']:,}, as {manifest['dtype']}, "
+        f"with EOS id {manifest['eos_id']}. "
         f"Made by prep {manifest['prep_version']}; version `{manifest['version']}`.",
         _table(
             ["split", *counted],

@@ -19,7 +19,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from prep_assets_tests.projects import SAMPLE, Project, prose
 
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+QUIET = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
 PATIENCE = 900
 
 

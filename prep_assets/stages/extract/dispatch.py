@@ -11,7 +11,10 @@ _PAGE_START = re.compile(
     r"\s*(?:<\?xml[^>]*>\s*|<!--.{0,2000}?-->\s*){0,5}<(?:!doctype\s+html|html[\s>]|head>|body[\s>])",
     re.I | re.S,
 )
-_ELEMENTS = "p|div|span|a|br|li|ul|ol|t[dhr]|table|tbody|h[1-6]|img|font|strong|em|b|i|section|article|main|script|style|pre"
+_ELEMENTS = (
+    "p|div|span|a|br|li|ul|ol|t[dhr]|table|tbody|h[1-6]|img|font|strong|em|b|i|"
+    "section|article|main|script|style|pre"
+)
 _TAG = re.compile(rf"</?(?:{_ELEMENTS})(?:\s[^<>]{{0,2000}})?/?>", re.I)
 _QUOTED = re.compile(r"^ {0,3}```.*?(?:^ {0,3}```|\Z)|`[^`\n]{1,300}`", re.M | re.S)
 _MARKDOWN_BLOCK = re.compile(r"^(?:#{1,6} \S|```)", re.M)
