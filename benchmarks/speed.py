@@ -1,6 +1,6 @@
 """The whole `prep run` from an empty store, and each of its stages, beside datatrove in the same go.
 
-    python -m benchmarks.speed SHARED PEER_PYTHON [--mb 200] [--only load text html workers sample]
+    python -m benchmarks.speed SHARED PEER_PYTHON [--mb 200] [--only load text html workers tokens daily sample]
 
 PEER_PYTHON is the interpreter of an environment made from SHARED/tools/peer-requirements.txt.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.runs import Cost, accounts, make_load, measure, prep, print_table
+from prep_assets.pipeline.corpus import Corpus
 
 GIVEN_TOKENIZER = {"tokenizer": {"name": "openai-community/gpt2"}}
 SAMPLE = Path(__file__).parents[1] / "data"
@@ -148,6 +149,50 @@ class Bench:
         print(f"One worker {seconds[0]:.1f} s, two {seconds[1]:.1f} s: {seconds[0] / seconds[1]:.2f}×\n")
         shutil.rmtree(project)
 
+    def tokens(self) -> None:
+        """Counting, mixing, packing and shuffling, with a trained BPE."""
+        project = make_load(self.shared, self.folder / "tokens", self.megabytes)
+        for name, formats in {"packed": ["packed"], "default": ["packed", "llamafactory"]}.items():
+            own = {
+                "extends": "prep.yaml",
+                "tokenizer": {"train": {"vocab_size": 32000}},
+                "pack": {"formats": formats},
+            }
+            (path := project / "own.yaml").write_text(json.dumps(own))
+            prep(path, "run")
+            corpus, seconds = Corpus.open(path), accounts(path).cpu_by_asset
+            size = sum(corpus.need("filtered_set", own).tally.counts["bytes"] for own in corpus.partitions)
+            spent = sum(seconds[asset] for asset in list(seconds)[list(seconds).index("token_counts") :])
+            print(f"From filtered text to the {name} formats: {size / 1e6 / spent:.1f} MB per CPU s")
+        print(f"Training the tokenizer: {seconds['tokenizer']:.1f} CPU s\n")
+        shutil.rmtree(project)
+
+    def daily(self) -> None:
+        """The commands of a working day, on the whole corpus."""
+        (project := self.folder / "daily").mkdir()
+        settings: dict[str, Any] = {"extends": str(self.shared / "corpus" / "prep.yaml")}
+        rows = []
+
+        def time(label: str, *arguments: object) -> str:
+            (project / "prep.yaml").write_text(json.dumps(settings))
+            cost = prep(project, *arguments)
+            rows.append([label, f"{cost.wall:.1f}", f"{cost.cpu:.1f}"])
+            return cost.stdout
+
+        time("--help", "--help")
+        time("run --sample 1000", "run", "--sample", 1000)
+        time("first run", "run")
+        time("run with nothing to do", "run")
+        time("status", "status")
+        shown = time("show", "show", "filtered_set")
+        time("explain", "explain", json.loads(shown.partition("\n")[0])["id"])
+        time("report", "report")
+        settings["sources"] = {"news_zh": {"rules": {"min_chars": 200}}}
+        time("diff of one source's threshold", "diff")
+        computed = json.loads(time("run after it", "run", "--json"))["computed"]
+        print_table(["prep", "Wall s", "CPU s"], rows)
+        print("That run computed:", {asset: len(keys) or "all" for asset, keys in computed.items()}, "\n")
+
     def sample(self) -> None:
         print(f"The sample project: {prep(self.fresh_sample('sample'), 'run').wall:.1f} s\n")
 
@@ -162,7 +207,7 @@ def main() -> None:
     parser.add_argument("shared", type=Path)
     parser.add_argument("peer_python", type=Path)
     parser.add_argument("--mb", type=float, default=200, help="of generated text")
-    works = ["load", "text", "html", "workers", "sample"]
+    works = ["load", "text", "html", "workers", "tokens", "daily", "sample"]
     parser.add_argument("--only", nargs="+", choices=works, default=works)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
@@ -44,6 +45,12 @@ def folder_name(name: str) -> str:
     return re.sub(r"^\.|[^\w.+-]", "_", name)[:60] or "_"
 
 
+@lru_cache(maxsize=1 << 16)  # making paths is otherwise a quarter of `prep status`
+def _folder(root: Path, asset: str, partition: str | None, version: str) -> Path:
+    names = partition.split("/", 1) if partition else ()
+    return root.joinpath("assets", asset, *map(folder_name, names), version)
+
+
 @dataclass(frozen=True)
 class Store:
     root: Path
@@ -65,8 +72,7 @@ class Store:
         return self.root / "scratch"
 
     def folder(self, asset: str, partition: str | None, version: str) -> Path:
-        names = partition.split("/", 1) if partition else ()
-        return self.root.joinpath("assets", asset, *map(folder_name, names), version)
+        return _folder(self.root, asset, partition, version)
 
     def manifest(self, asset: str, partition: str | None, version: str) -> Manifest | None:
         try:
