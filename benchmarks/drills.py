@@ -78,19 +78,19 @@ def kill_at_random(project: Path, kills: int, seconds: float, expected: dict[str
     rng, finished, stages, killed, ends = random.Random(1), {}, Counter[int](), 0, 0
     empty(project)
     while killed < kills or ends == 0 or finished:
-        run = start(project)
+        run, was_killed = start(project), False
         try:
-            run.wait(rng.uniform(0.05, 0.6) * seconds if killed < kills else None)
+            run.wait(rng.uniform(0.1, 0.8) * seconds if killed < kills else None)
         except psutil.TimeoutExpired:
             stop(run, signal.SIGKILL)
-            killed += 1
+            killed, was_killed = killed + 1, True
             stages[len(list(project.glob(".prep/assets/*")))] += 1
         now = shards(project)
         require(finished.items() <= now.items(), "a finished shard was written again")
         finished = now
         if (project / "out" / "manifest.json").exists():
             require(output_of(project) == expected, "the bytes differ")
-        if run.returncode >= 0:
+        if not was_killed:
             require(run.returncode == 0 and (project / "out" / "manifest.json").exists(), run.stderr.read())
             with dg.DagsterInstance.from_config(str(Corpus.open(project).dagster_home)) as instance:
                 require(

@@ -10,6 +10,7 @@ import gzip
 import json
 import random
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -83,6 +84,7 @@ class Bench:
             f"{kept:.0%}",
         )
         self.rows.append([work, *figures, f"{rate / theirs:.1f}×"])
+        print(*self.rows[-1], sep=" | ", file=sys.stderr)  # early, since the table comes minutes later
         stages = ours.cpu_by_asset | {"start-up, Dagster": cost.cpu - sum(ours.cpu_by_asset.values())}
         self.stages[work] = {name: 1000 * seconds / ours.megabytes for name, seconds in stages.items()}
         names = dict.fromkeys(name for own in peers for name in own["stages"])

@@ -3,16 +3,16 @@
 import os
 
 
-def spin():
+def spin(content):
     while True:
         pass
 
 
-def crash():
+def crash(content):
     os.abort()
 
 
-def fail():
+def fail(content):
     raise ValueError("no")
 
 

@@ -195,8 +195,10 @@ def test_the_tasks_of_a_worker_that_dies_run_again_but_not_for_ever(tmp_path):
 def test_a_parser_that_hangs_or_crashes_costs_one_document(parser, reason, monkeypatch):
     monkeypatch.setattr(watchdog, "SECONDS", 1)
     with pytest.raises(Dropped) as caught:
-        watchdog.watched(0, getattr(misbehaving, parser))
-    assert caught.value.reason == reason and watchdog.watched(0, str.upper, "next") == "NEXT"
+        watchdog.watched(getattr(misbehaving, parser), b"")
+    assert caught.value.reason == reason
+    for text in ("next", "large " * 1_000_000):
+        assert watchdog.watched(bytes.decode, text.encode()) == text
 
 
 def test_a_killed_document_is_remembered(project):

@@ -115,7 +115,7 @@ def _texts(records: list[Record]) -> Iterator[str]:
                 own.title,
                 "auto",
             )
-            yield watched(len(own.content), to_markdown, *arguments)
+            yield watched(to_markdown, *arguments)
 
 
 def _languages(texts: list[str], seen: Survey) -> Counter[str]:

@@ -1,18 +1,15 @@
 """Where to cut a large remote JSONL file, found on the one pass that its digest takes anyway."""
 
 import io
-from dataclasses import replace
 from typing import Any, BinaryIO, cast
 
 import xxhash
 
 from prep_assets.config.inputs import Input
-from prep_assets.errors import Dropped
 from prep_assets.sources.discovery import InputFile, open_input
-from prep_assets.sources.formats import format_of
-from prep_assets.sources.readers import documents, json_rows
-from prep_assets.sources.reading import read_records
-from prep_assets.sources.streams import HEAD_BYTES, Budget, Item, decompress
+from prep_assets.sources.readers import json_rows
+from prep_assets.sources.reading import splitter_of
+from prep_assets.sources.streams import HEAD_BYTES, Budget, Item
 
 _FETCH_BYTES = 16 << 20
 
@@ -38,19 +35,8 @@ def digest_and_cuts(file: InputFile, source: Input, span_bytes: int) -> tuple[st
         stream = io.BufferedReader(hashing, _FETCH_BYTES)
         head = stream.peek(HEAD_BYTES)[:HEAD_BYTES]
         item = Item(file.name, file.name, head, cast(BinaryIO, stream), source, Budget(0))
-        spans = json_rows.split(item, span_bytes) if _has_json_rows(file, item) else []
+        spans = json_rows.split(item, span_bytes) if splitter_of(file, item) is json_rows.split else []
         while stream.read(_FETCH_BYTES):
             pass
     cuts: list[tuple[int, ...]] = [(span.start, span.stop or 0, span.first_position) for span in spans]
     return hashing.digest.hexdigest(), cuts if len(cuts) > 1 else []
-
-
-def _has_json_rows(file: InputFile, item: Item) -> bool:
-    try:
-        if decompress(replace(item, stream=io.BytesIO(item.head))) or documents.is_binary(item.head):
-            return False
-    except Dropped:
-        return False
-    if format_of(item) not in ("jsonl", "json"):
-        return False
-    return item.source.kind != "code" or bool(next(read_records(file, item.source)).position)

@@ -1,5 +1,6 @@
 """From one input file to its records. A new format is a module in `readers/` and a line in `READERS`."""
 
+import io
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -48,19 +49,29 @@ def plan_spans(file: InputFile, source: Input, target_bytes: int) -> list[Span]:
         return [Span()]
     with open_input(file.location) as stream:
         item = _open(file, stream, source)
+        split = splitter_of(file, item)
+        # Counting a remote file's lines would download it twice.
+        if split is None or (split is json_rows.split and "://" in file.location):
+            return [Span()]
         try:
-            split = None if decompress(item) else _SPLITTERS.get(format_of(item))
-            if split is json_rows.split and documents.is_binary(item.head):
-                return [Span()]
-            # Counting a remote file's lines would download it twice.
-            if split is None or (split is json_rows.split and "://" in file.location):
-                return [Span()]
-            if source.kind == "code" and not next(read_records(file, source)).position:
-                return [Span()]  # one file of a project, and not rows
             spans = split(item, target_bytes)
         except Dropped:
             return [Span()]
     return spans if len(spans) > 1 else [Span()]
+
+
+def splitter_of(file: InputFile, item: Item) -> Callable[[Item, int], list[Span]] | None:
+    """None for a file that must be read from its start. The item's stream is left where it was."""
+    try:
+        is_packed = decompress(replace(item, stream=io.BytesIO(item.head)))
+    except Dropped:
+        return None
+    split = None if is_packed else _SPLITTERS.get(format_of(item))
+    if split is json_rows.split and documents.is_binary(item.head):
+        return None
+    if split and item.source.kind == "code" and not next(read_records(file, item.source)).position:
+        return None  # one file of a project, and not rows
+    return split
 
 
 def read_records(

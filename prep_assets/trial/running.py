@@ -167,8 +167,10 @@ def _settings(corpus: Corpus, sources: Iterable[str]) -> dict[str, Any]:
     settings: dict[str, Any] = {"mix": {}, "pack": {}} | corpus.settings.model_dump(
         mode="json", exclude_unset=True, exclude=own
     )
-    reading: dict[str, Any] = {"crawl": None, "exclude": [], "reader": _READER.model_dump(mode="json")}
+    reading: dict[str, Any] = {"exclude": [], "reader": _READER.model_dump(mode="json")}
     settings["sources"] = {name: settings["sources"][name] | reading for name in sources}
+    for source in settings["sources"].values():
+        source.pop("crawl", None)
     domains = {corpus.settings.sources[name].mix_domain for name in sources}
     if set(settings["mix"].get("shares") or ()) - domains:
         settings["mix"]["shares"] = None

@@ -34,7 +34,8 @@ def _extract(shard: ShardFiles, extractor: Extractor, killed: Path) -> ShardRepo
     is_plain = pc.is_in(column(rows, "format"), pa.array(PLAIN_FORMATS)).to_numpy(zero_copy_only=False)
     is_ready = is_plain & np.asarray(pc.equal(rows["encoding"], "utf-8").fill_null(False))
     if not shard.is_code and is_ready.any():
-        is_ready &= ~pc.match_substring_regex(content, "</[a-zA-Z]|<br").to_numpy(zero_copy_only=False)
+        ready = content if is_ready.all() else content.filter(is_ready)
+        is_ready[is_ready] = ~pc.match_substring_regex(ready, "</[a-zA-Z]|<br").to_numpy(zero_copy_only=False)
 
     made: list[str | None] = [None] * len(rows)
     reasons: list[str | None] = [None] * len(rows)
@@ -53,7 +54,7 @@ def _extract(shard: ShardFiles, extractor: Extractor, killed: Path) -> ShardRepo
                     made[row] = None if is_utf8 else text
                     continue
                 raw, form, is_utf8, is_plain[row] = text.encode(), "html", True, False
-            made[row] = watched(len(raw), to_markdown, raw, form, is_utf8, declared, own["title"], extractor)
+            made[row] = watched(to_markdown, raw, form, is_utf8, declared, own["title"], extractor)
         except Dropped as dropped:
             if isinstance(dropped, Killed):
                 write_json(killed / own["id"], [dropped.reason, dropped.detail])

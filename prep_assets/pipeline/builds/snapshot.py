@@ -25,6 +25,7 @@ from prep_assets.store.manifests import Product, ShardReport
 from prep_assets.store.schemas import RAW_SNAPSHOT
 from prep_assets.store.tables import column, conform, read_report, read_table
 from prep_assets.text.hashing import hash_strings
+from prep_assets.text.ragged import bounds_of, to_binary
 
 _FILES_PER_TASK = 4000
 # A shard is full at this much text. It is above SPAN_BYTES, so that a span of plain text is one shard.
@@ -74,10 +75,15 @@ def _snapshot(
     reports = []
     for number, shard in enumerate(_shards(records, source.kind == "code")):
         name = f"{task:05}-{number:05}.parquet"
-        values = zip(*map(attrgetter(*_COLUMNS), shard.records), strict=True)
+        columns = dict(
+            zip(_COLUMNS, zip(*map(attrgetter(*_COLUMNS), shard.records), strict=True), strict=True)
+        )
+        # Joined in one step, where Arrow's builder would copy it again each time it grows.
+        content = to_binary(
+            np.frombuffer(b"".join(columns["content"]), np.uint8), bounds_of([*map(len, columns["content"])])
+        )
         table = conform(
-            RAW_SNAPSHOT,
-            {"id": _numbered(_ids(key, shard.records)), **dict(zip(_COLUMNS, values, strict=True))},
+            RAW_SNAPSHOT, columns | {"id": _numbered(_ids(key, shard.records)), "content": content}
         )
         reports.append(
             _write(

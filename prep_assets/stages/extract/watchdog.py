@@ -17,6 +17,9 @@ from prep_assets.errors import Dropped
 # In CPU seconds, which a busy machine does not change. The slowest real documents take a twentieth of this.
 SECONDS, SECONDS_PER_MB = 30.0, 10.0
 _MOST_MEMORY = 6_000_000_000
+_SHARED_BYTES = (
+    4_000_000  # a page goes through memory that both see: through the pipe it costs a tenth of parsing
+)
 _WALL_FACTOR = 10  # for a parser that hangs without working
 
 
@@ -24,15 +27,16 @@ class Killed(Dropped):
     """The parser did not answer."""
 
 
-def watched(size: int, function: Callable[..., str], *arguments: Any) -> str:
-    """Call a module-level function on a document of `size` bytes."""
-    seconds = SECONDS + SECONDS_PER_MB * size / 1e6
-    process, pipe = _sidecar()
-    if not process.is_alive():  # it died between documents, which is not this one's fault
+def watched(function: Callable[..., str], content: bytes, *arguments: Any) -> str:
+    """Call a module-level function on a document's bytes."""
+    seconds = SECONDS + SECONDS_PER_MB * len(content) / 1e6
+    if not _sidecar()[0].is_alive():  # it died between documents, which is not this one's fault
         _sidecar.cache_clear()
-        process, pipe = _sidecar()
+    process, pipe, shared = _sidecar()
     try:
-        pipe.send((seconds, function, arguments))
+        if fits := len(content) <= len(shared):
+            shared[: len(content)] = content
+        pipe.send((seconds, function, len(content) if fits else content, arguments))
         # A second at a time, so that a run which was suspended has not used its time up.
         has_answered = any(pipe.poll(1) for _ in range(round(seconds * _WALL_FACTOR)))
         answer = pipe.recv() if has_answered else TimeoutError
@@ -56,17 +60,18 @@ def watched(size: int, function: Callable[..., str], *arguments: Any) -> str:
 
 
 @cache
-def _sidecar() -> tuple[BaseProcess, Connection]:
+def _sidecar() -> tuple[BaseProcess, Connection, memoryview]:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs,), daemon=True)
+    shared = context.RawArray("B", _SHARED_BYTES)
+    process = context.Process(target=_serve, args=(theirs, shared), daemon=True)
     process.start()
     theirs.close()
     ours.recv()  # so that a failure to start is never blamed on a document
-    return process, ours
+    return process, ours, memoryview(shared).cast("B")
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, shared: Any) -> None:
     follow_parent()
     collect_garbage_rarely()
     # What a parser has to say may quote the document, and belongs in its drop reason if anywhere.
@@ -82,13 +87,14 @@ def _serve(pipe: Connection) -> None:
     pipe.send(None)
     while True:
         try:
-            seconds, function, arguments = pipe.recv()
+            seconds, function, sent, arguments = pipe.recv()
         except EOFError:
             return
         if sys.platform != "win32":
             signal.setitimer(signal.ITIMER_PROF, seconds)  # unhandled, so it ends even a loop in C
         try:
-            answer = function(*arguments).encode("utf-8", "replace").decode()
+            content = sent if isinstance(sent, bytes) else memoryview(shared)[:sent].tobytes()
+            answer = function(content, *arguments).encode("utf-8", "replace").decode()
         except (Dropped, ImportError) as error:
             answer = error
         except Exception as error:
