@@ -49,7 +49,7 @@ class RayEngine:
                 )  # Ray tells of dead workers among the results
                 _connect(address or os.environ.get("RAY_ADDRESS") or "auto")
                 stack.callback(ray.shutdown)
-            known = ray.nodes()  # type: ignore[no-untyped-call]
+            known = ray.nodes()  # type: ignore[no-untyped-call, unused-ignore]
             nodes = [node for node in known if node["Alive"] and node["Resources"].get("CPU")]
             self.workers = workers or int(sum(node["Resources"]["CPU"] for node in nodes))
             if not self.workers:

@@ -30,11 +30,11 @@ def sleep_the_first_time(path):
     return os.getpid()
 
 
-def parse(function, *arguments):
-    return watched(0, function, *arguments)
+def parse(function, content=b""):
+    return watched(function, content)
 
 
-def crash():
+def crash(content):
     os.abort()
 
 

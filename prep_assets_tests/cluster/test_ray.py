@@ -161,7 +161,7 @@ def test_tasks_behave_as_local_ones(cluster, tmp_path):
         crashed = engine.submit(tasks.parse, tasks.crash).exception()
         assert isinstance(crashed, Dropped)
         assert (crashed.reason, crashed.detail) == ("parser_crash", "the parser ended with code -6")
-        assert engine.submit(tasks.parse, str.upper, "text").result() == "TEXT"
+        assert engine.submit(tasks.parse, bytes.decode, b"text").result() == "text"
 
         with pytest.raises(PrepError, match="in 3 tries"):
             engine.submit(tasks.die, tmp_path / "tries").result()
