@@ -1,5 +1,6 @@
 """What a task cost, wherever it ran."""
 
+import gc
 import multiprocessing
 import time
 from collections.abc import Callable
@@ -18,4 +19,6 @@ def _cpu_seconds() -> float:
 
 def timed(function: Callable[..., R], *arguments: Any) -> tuple[R, float]:
     before = _cpu_seconds()
-    return function(*arguments), max(0, _cpu_seconds() - before)
+    result = function(*arguments)
+    gc.collect(1)  # workers collect rarely, and one small cycle can hold on to a whole shard
+    return result, max(0, _cpu_seconds() - before)

@@ -142,12 +142,14 @@ def _count_characters(data: U8) -> I64:
 def unrepresented(column: pa.Array, tokenizer: TokenizerRef) -> int:
     """How many characters of these texts do not come back from the tokenizer's ids."""
     counts = _count_characters(Texts.of(column).data)
-
-    def lost(points: list[int]) -> int:
+    lost, doubtful = 0, [np.flatnonzero(counts).tolist()]
+    while doubtful:  # halving, so that the usual case is a single call
+        points = doubtful.pop()
         text = "".join(map(chr, points))
         if text in tokenizer.compiled.decode(tokenizer.encode(f"a{text}a"), skip_special_tokens=False):
-            return 0
-        half = len(points) // 2
-        return lost(points[:half]) + lost(points[half:]) if half else int(counts[points[0]])
-
-    return lost(np.flatnonzero(counts).tolist())
+            continue
+        if half := len(points) // 2:
+            doubtful += points[:half], points[half:]
+        else:
+            lost += int(counts[points[0]])
+    return lost
