@@ -123,6 +123,8 @@ def test_verdicts_do_not_depend_on_how_the_work_is_cut(tmp_path, engine, monkeyp
     monkeypatch.setattr(duplicates, "_DOCUMENTS_PER_TASK", 10)
     monkeypatch.setattr(duplicates, "_CANDIDATES_PER_BUCKET", 7)
     assert verdicts("cut") == whole and len(whole[0]) == 25
+    monkeypatch.setattr(duplicates, "_PORTION_BYTES", 1)
+    assert verdicts("in portions") == whole
 
 
 def test_clusters_whose_winner_is_filtered_out_are_counted(project):

@@ -230,6 +230,21 @@ def test_an_exchange_brings_each_bucket_its_rows_in_order(tmp_path, buckets):
     assert len(found) == buckets and rows == expected
 
 
+def test_a_bucket_too_large_for_memory_is_sifted_in_portions_after_the_rows_that_are_still_needed(tmp_path):
+    def portions():
+        for start in range(0, 1000, 100):
+            yield pa.table({"number": range(start, start + 100), "bucket": [0] * 100})
+
+    def step(table, is_last):
+        return (len(table), table["number"][-1].as_py(), is_last), table[:2]
+
+    [runs] = exchange.exchange(
+        lambda function, tasks: [function(*own) for own in tasks], tmp_path, portions, [()], 1
+    )
+    found = list(exchange.sift(runs, 4 * runs[0].size, step))
+    assert found == [(400, 399, False), (402, 799, False), (202, 999, True)]
+
+
 @pytest.mark.parametrize(
     "limits",
     [

@@ -5,12 +5,14 @@ import pytest
 from datasketch import MinHash
 
 from prep_assets.stages.dedup.banding import band_rows
-from prep_assets.stages.dedup.resolving import connect, first_sharers, flatten, similarity
+from prep_assets.stages.dedup.linking import connect, first_sharers, flatten, link, most_differing_bits
+from prep_assets.stages.dedup.resolving import similarity
 from prep_assets.stages.dedup.signatures import (
     SKETCH_SIZE,
     datasketch_permutations,
     minhashes,
     shingles,
+    sign,
     sketches,
 )
 from prep_assets.text.buffers import Texts
@@ -68,6 +70,42 @@ def test_first_sharers():
         np.random.default_rng(5).integers(0, 2**63, 40).astype(np.uint64), 300
     )
     assert first_sharers(read_only(keys)).tolist() == [keys.tolist().index(key) for key in keys.tolist()]
+
+
+def test_an_entry_is_linked_to_the_like_ones_among_the_latest_leaders_of_its_band():
+    rng = np.random.default_rng(7)
+    bands, (low, high) = (
+        rng.integers(0, 9, 400),
+        rng.integers(0, 64, (2, 400)).astype(np.uint64) << np.uint64(58),
+    )
+    leaders, expected = {}, []
+    for entry, band in enumerate(bands.tolist()):
+        own = leaders.setdefault(band, [])
+        differing = {
+            other: np.bitwise_count([low[entry] ^ low[other], high[entry] ^ high[other]]).sum()
+            for other in own[:-4:-1]
+        }
+        expected += (like := [(other, entry) for other, count in differing.items() if count <= 4])
+        own += [] if like else [entry]
+    *ends, in_reach = link(bands, read_only(low), read_only(high), 4, 3)
+    assert list(zip(*ends, strict=True)) == expected != []
+    assert np.flatnonzero(in_reach).tolist() == sorted(
+        entry for own in leaders.values() for entry in own[-3:]
+    )
+
+
+@pytest.mark.parametrize("size", [24, 400])
+def test_bits_pass_pairs_at_the_threshold_and_stop_those_that_share_a_third(size):
+    rng = random.Random(size)
+
+    def passing(shared):
+        words = [[str(rng.random())[2:] for _ in range(2 * size)] for _ in range(300)]
+        texts = [" ".join(own[start : start + size]) for own in words for start in (0, size - 4 - shared)]
+        signed = sign(split_units(Texts.of(texts)), np.zeros(600, np.uint64), datasketch_permutations(), 6)
+        bits = np.array([signed["low_bits"], signed["high_bits"]])
+        return (np.bitwise_count(bits[:, ::2] ^ bits[:, 1::2]).sum(0) <= most_differing_bits(0.8)).mean()
+
+    assert passing(round((size - 4) * 8 / 9)) == 1 and passing((size - 4) // 2) < 0.01
 
 
 def test_linked_documents_end_up_pointing_at_the_first_of_their_group():

@@ -17,6 +17,7 @@ from prep_assets.store.files import open_unbuffered, writing
 
 T = TypeVar("T")
 Map = Callable[[Callable[..., Any], Iterable[Sequence[Any]]], list[Any]]
+Produce = Callable[..., pa.Table | Iterator[pa.Table]]
 
 FAN_OUT = 128
 _BYTES_PER_TASK = 128_000_000
@@ -31,7 +32,7 @@ class Run(NamedTuple):
 def exchange(
     run_tasks: Map,
     scratch: Path,
-    produce: Callable[..., pa.Table],
+    produce: Produce,
     arguments: Iterable[Sequence[Any]],
     buckets: int,
 ) -> list[list[Run]]:
@@ -44,7 +45,7 @@ def exchange(
     while True:
         groups: list[list[Run]] = [[] for _ in range(math.ceil(buckets / width))]
         for runs in run_tasks(_scatter, tasks):
-            for group, run in runs.items():
+            for group, run in runs:
                 groups[group].append(run)
         if width == 1:
             return groups
@@ -67,10 +68,14 @@ def grouped(items: Iterable[T], size: Callable[[T], float], most: float) -> Iter
         yield group
 
 
-def _scatter(
-    scratch: Path, width: int, produce: Callable[..., pa.Table], arguments: Sequence[Any]
-) -> dict[int, Run]:
-    table = produce(*arguments).combine_chunks()
+def _scatter(scratch: Path, width: int, produce: Produce, arguments: Sequence[Any]) -> list[tuple[int, Run]]:
+    produced = produce(*arguments)
+    tables = [produced] if isinstance(produced, pa.Table) else produced
+    return [entry for table in tables for entry in _write_runs(scratch, width, table).items()]
+
+
+def _write_runs(scratch: Path, width: int, table: pa.Table) -> dict[int, Run]:
+    table = table.combine_chunks()
     groups = table["bucket"].to_numpy() // width
     if not groups.size:
         return {}
@@ -91,6 +96,25 @@ def _scatter(
 def gather(runs: Sequence[Run]) -> pa.Table:
     """The rows of one or more runs."""
     return pa.concat_tables([pa.ipc.open_stream(read_range(*run)).read_all() for run in runs])
+
+
+def sift(
+    runs: Sequence[Run], most_bytes: int, step: Callable[[pa.Table, bool], tuple[T, pa.Table]]
+) -> Iterator[T]:
+    """Go through a bucket that may not fit in memory, a portion at a time.
+
+    `step` is told whether its portion is the last. It returns a result, and the rows that it needs to see again
+    before the next portion's.
+    """
+    carried: list[pa.Table] = []
+    start = size = 0
+    for end, run in enumerate(runs, 1):
+        size += run.size
+        # Never less than is carried, so that seeing rows again at most doubles the work.
+        if end == len(runs) or size + runs[end].size > max([most_bytes, *(own.nbytes for own in carried)]):
+            result, *carried = step(pa.concat_tables([*carried, gather(runs[start:end])]), end == len(runs))
+            start, size = end, 0
+            yield result
 
 
 def read_range(path: Path, offset: int, size: int) -> pa.Buffer:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from prep_assets.insight.runs import Run
 from prep_assets.pipeline.inventory import Partition
 from prep_assets.pipeline.shards import ShardFiles
-from prep_assets.stages.dedup.resolving import verdicts
+from prep_assets.stages.dedup.resolving import CANDIDATE_COLUMNS, as_candidates, verdicts
 from prep_assets.store.schemas import DUPLICATE_INDEX
 
 MOST_DOCUMENTS = 200_000
@@ -29,22 +29,22 @@ def copies_among(run: Run, shards: Sequence[Signed], threshold: float | None = N
 
     The shards come in the order in which they win. `shard` is the number of the one that a row is from.
     """
-    project, tables = run.settings, []
+    project, tables, rank = run.settings, [], 0
     sources = {name: number for number, name in enumerate(project.sources)}
     batches = {partition: number for number, partition in enumerate(run.partitions)}
     for number, (partition, shard, rows) in enumerate(shards):
-        table, scope, least = shard.read("signatures")[:rows], 0, threshold
+        table, scope, least = shard.read("signatures", CANDIDATE_COLUMNS)[:rows], 0, threshold
         if least is None:
             scope = {"source": sources[partition.name], "batch": batches[partition]}.get(
                 project.dedup.scope, 0
             )
             least = math.inf if project.dedup.scope == "none" else project.threshold_for(partition.source)
-        for name, value in (("shard", number), ("scope", scope), ("threshold", float(least))):
-            table = table.append_column(name, pa.repeat(value, len(table)))
-        tables.append(table)
-    if not sum(map(len, tables)):
+        ranks, rank = rank + np.arange(len(table)), rank + len(table)
+        table = as_candidates(table, ranks, np.zeros(len(table), np.uint64), scope, least)
+        tables.append(table.append_column("shard", pa.repeat(number, len(table))))
+    if not rank:
         return DUPLICATE_INDEX.empty_table().append_column("shard", pa.array([], pa.int64()))
     signed = pa.concat_tables(tables).combine_chunks()
-    found = verdicts(signed.append_column("rank", pa.array(np.arange(len(signed)))), math.inf)
+    found = verdicts(signed, math.inf)
     found = found.filter(found["reason"].is_valid())
     return found.append_column("shard", signed["shard"].take(found["rank"]))

@@ -20,7 +20,7 @@ from prep_assets.store.tables import column
 from prep_assets.store.texts import TEXT_ASSETS
 from prep_assets.text.decoding import decode_bytes
 
-_INTERNAL = ("text", "content", "text_hash", "bands", "sketch", "parts", "token_ids")
+_INTERNAL = ("text", "content", "text_hash", "low_bits", "high_bits", "bands", "sketch", "parts", "token_ids")
 _ORIGIN = ("url", "timestamp", "title", "path", "file", "position", "fields")
 _MASKED_FROM = list(ASSETS).index("filtered_set")
 

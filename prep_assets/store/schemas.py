@@ -31,7 +31,11 @@ RAW_SNAPSHOT = pa.schema(
 )
 EXTRACTED_TEXT = CLEANED_TEXT = pa.schema([_ID, *_TEXT, *_VERDICT])
 SIGNATURES = pa.schema(
-    [_ID, ("text_hash", pa.uint64()), ("bands", pa.large_binary()), ("sketch", pa.large_binary())]
+    [
+        _ID,
+        *((name, pa.uint64()) for name in ("text_hash", "low_bits", "high_bits")),
+        *((name, pa.large_binary()) for name in ("bands", "sketch")),
+    ]
 )
 _COPY = [("duplicate_of", pa.string()), ("similarity", pa.float64())]
 # What is known of a survivor stays in the index: a new batch changes it, and must not touch old partitions.

@@ -1,12 +1,12 @@
 """`duplicate_index`: from all signatures to each shard's list of copies, in tasks of bounded size.
 
-Bands are regrouped by key to link the documents that share one. Links make connected groups, and the
+Bands are regrouped by key to link the like documents that share one. Links make connected groups, and the
 groups are regrouped to be resolved. One task holds 8 bytes for each linked document; the driver, none.
 """
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +14,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prep_assets.engines.exchange import Run, exchange, gather, grouped
+from prep_assets.engines.exchange import Run, exchange, gather, grouped, sift
 from prep_assets.pipeline.job import Job, index_file
 from prep_assets.pipeline.samples import sample_rows
 from prep_assets.pipeline.shards import digest_of
-from prep_assets.stages.dedup.resolving import connect, first_sharers, flatten, verdicts
+from prep_assets.stages.dedup.linking import (
+    MOST_PER_BAND,
+    connect,
+    first_sharers,
+    flatten,
+    link,
+    most_differing_bits,
+)
+from prep_assets.stages.dedup.resolving import CANDIDATE_COLUMNS, as_candidates, settle, verdicts
 from prep_assets.store.manifests import Product, Tally, fingerprint
 from prep_assets.store.schemas import DUPLICATE_INDEX
 from prep_assets.store.tables import (
+    Arrays,
     column,
     conform,
     numbers,
@@ -37,6 +46,8 @@ from prep_assets.text.ragged import bounds_of, from_binary, read_only
 
 _DOCUMENTS_PER_TASK = 100_000
 _CANDIDATES_PER_BUCKET = 50_000
+# More than a bucket holds, unless one text has a great many copies.
+_PORTION_BYTES = 100_000_000
 _NEAR_COPY = 0.8
 
 
@@ -72,9 +83,13 @@ def build(job: Job) -> Product:
     buckets = max(1, math.ceil(bounds[-1] / _DOCUMENTS_PER_TASK))
 
     by_key = exchange(job.map, job.scratch, _band_keys, ((group, buckets) for group in groups), buckets)
-    links = job.map(
-        _link, ((runs, job.scratch / f"links-{number}.npz") for number, runs in enumerate(by_key) if runs)
+    near = min(_NEAR_COPY, job.project.dedup.threshold)
+    to_link = (
+        (runs, near, _PORTION_BYTES, job.scratch / f"links-{number}")
+        for number, runs in enumerate(by_key)
+        if runs
     )
+    links = [path for own in job.map(_link, to_link) for path in own]
     candidates = job.call(_connect, links, bounds, job.scratch)
     buckets = max(1, math.ceil(sum(candidates) / _CANDIDATES_PER_BUCKET))
     linked = (
@@ -83,10 +98,8 @@ def build(job: Job) -> Product:
         if candidates[number]
     )
     by_group = exchange(job.map, job.scratch, _candidates, linked, buckets)
-    near = min(_NEAR_COPY, job.project.dedup.threshold)
-    resolved = exchange(
-        job.map, job.scratch, _resolve, ((runs, near, bounds) for runs in by_group if runs), len(groups) or 1
-    )
+    to_resolve = ((runs, near, _PORTION_BYTES, bounds) for runs in by_group if runs)
+    resolved = exchange(job.map, job.scratch, _resolve, to_resolve, len(groups) or 1)
     tasks = ((group, runs, job.folder) for group, runs in zip(groups, resolved, strict=False))
     lists = [listed for own in job.map(_write_lists, tasks) for listed in own]
 
@@ -117,29 +130,35 @@ def _in_rank_order(job: Job) -> list[_Signed]:
 
 
 def _band_keys(group: Sequence[_Signed], buckets: int) -> pa.Table:
-    bands = pa.concat_tables(read_table(shard.path, ["bands"]) for shard in group)
-    keys, bounds = from_binary(column(bands, "bands"), np.uint64)
-    ranks = np.repeat(group[0].first_rank + np.arange(len(bands)), np.diff(bounds))
-    return pa.table({"key": keys, "rank": ranks, "bucket": (keys % np.uint64(buckets)).astype(np.int32)})
+    signed = pa.concat_tables(read_table(shard.path, ["bands", "low_bits", "high_bits"]) for shard in group)
+    keys, bounds = from_binary(column(signed, "bands"), np.uint64)
+    by_document = {name: numbers(signed, name) for name in ("low_bits", "high_bits")}
+    by_document["rank"] = group[0].first_rank + np.arange(len(signed))
+    by_key = {name: np.repeat(values, np.diff(bounds)) for name, values in by_document.items()}
+    return pa.table({"key": keys, **by_key, "bucket": (keys % np.uint64(buckets)).astype(np.int32)})
 
 
-def _link(runs: Sequence[Run], path: Path) -> Path:
-    """Link each document to the first that has a key of its."""
-    table = gather(runs)
-    ranks = numbers(table, "rank")
-    firsts = ranks[first_sharers(read_only(numbers(table, "key")))]
-    later = firsts != ranks
-    firsts, ranks = firsts[later], ranks[later]
-    new = (np.diff(ranks, prepend=-1) != 0) | (np.diff(firsts, prepend=-1) != 0)
-    write_arrays(path, {"firsts": firsts[new], "ranks": ranks[new]})
-    return path
+def _link(runs: Sequence[Run], near: float, portion_bytes: int, stem: Path) -> list[Path]:
+    def step(table: pa.Table, is_last: bool) -> tuple[Arrays, pa.Table]:
+        keys, low, high = (read_only(numbers(table, name)) for name in ("key", "low_bits", "high_bits"))
+        *ends, in_reach = link(first_sharers(keys), low, high, most_differing_bits(near), MOST_PER_BAND)
+        leaders, ranks = numbers(table, "rank")[np.array(ends)]
+        # Copies share most of their bands.
+        new = (np.diff(ranks, prepend=-1) != 0) | (np.diff(leaders, prepend=-1) != 0)
+        return {"leaders": leaders[new], "ranks": ranks[new]}, table if is_last else table.filter(in_reach)
+
+    paths = []
+    for number, links in enumerate(sift(runs, portion_bytes, step)):
+        paths.append(stem.with_name(f"{stem.name}-{number}.npz"))
+        write_arrays(paths[-1], links)
+    return paths
 
 
 def _connect(links: Sequence[Path], bounds: I64, scratch: Path) -> list[int]:
     """Write, for each task's range of ranks, which are linked and to which group. Return how many."""
     parents = np.zeros(bounds[-1], np.int64)
     for own in map(read_arrays, links):
-        connect(parents, own["firsts"], own["ranks"])
+        connect(parents, own["leaders"], own["ranks"])
     flatten(parents)
     counts = []
     for number in range(bounds.size - 1):
@@ -154,24 +173,21 @@ def _candidates(group: Sequence[_Signed], path: Path, buckets: int) -> pa.Table:
     for shard in group:
         own = slice(*np.searchsorted(linked["ranks"], [shard.first_rank, shard.first_rank + shard.rows]))
         if (ranks := linked["ranks"][own]).size:
-            table = read_table(shard.path).take(ranks - shard.first_rank)
-            added = {
-                "rank": ranks,
-                "scope": np.full(ranks.size, shard.scope),
-                "threshold": np.full(ranks.size, shard.threshold),
-                "bucket": (rehash(linked["groups"][own].astype(np.uint64), 0) % np.uint64(buckets)).astype(
-                    np.int32
-                ),
-            }
-            tables.append(pa.table({name: table[name] for name in table.column_names} | added))
+            signed = read_table(shard.path, CANDIDATE_COLUMNS).take(ranks - shard.first_rank)
+            groups = rehash(linked["groups"][own].astype(np.uint64), 0)
+            table = as_candidates(signed, ranks, groups, shard.scope, shard.threshold)
+            tables.append(table.append_column("bucket", [(groups % np.uint64(buckets)).astype(np.int32)]))
     return pa.concat_tables(tables)
 
 
-def _resolve(runs: Sequence[Run], near: float, bounds: I64) -> pa.Table:
-    found = verdicts(gather(runs), near)
-    return found.append_column(
-        "bucket", pa.array(np.searchsorted(bounds, numbers(found, "rank"), "right") - 1)
-    )
+def _resolve(runs: Sequence[Run], near: float, portion_bytes: int, bounds: I64) -> Iterator[pa.Table]:
+    def step(table: pa.Table, is_last: bool) -> tuple[pa.Table, pa.Table]:
+        return (verdicts(table, near), table) if is_last else settle(table, near)
+
+    for found in sift(runs, portion_bytes, step):
+        stands_alone = pc.equal(found["cluster_size"], 1).fill_null(False)
+        listed = found.filter(pc.or_(pc.invert(stands_alone), found["has_near_copy"]))
+        yield listed.append_column("bucket", [np.searchsorted(bounds, numbers(listed, "rank"), "right") - 1])
 
 
 def _write_lists(group: Sequence[_Signed], runs: Sequence[Run], folder: Path) -> list[_Listed]:

@@ -1,60 +1,18 @@
-"""From shared bands to verdicts. Documents are known by rank: their place in the order in which they win."""
+"""From a connected group of candidates to verdicts."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from prep_assets.stages.dedup.linking import MOST_PER_BAND, first_sharers
 from prep_assets.stages.dedup.signatures import SKETCH_SIZE
 from prep_assets.store.tables import column, numbers
-from prep_assets.text.compiled import F64, I64, U32, U64, Bools, inlined, kernel
-from prep_assets.text.ragged import from_binary
+from prep_assets.text.compiled import F64, I64, U32, U64, Bools, kernel
+from prep_assets.text.ragged import from_binary, read_only
 
-# A band that this many kept documents share is made of boilerplate. True copies share other bands too, so
-# looking no further loses nothing and keeps the time linear.
-_MOST_PER_BAND = 16
-
-
-@kernel
-def first_sharers(keys: U64) -> I64:
-    """For each key, the index of the first that equals it."""
-    size = 2
-    while size < 2 * keys.size:
-        size *= 2
-    table = np.full(size, -1, np.int64)
-    firsts = np.empty(keys.size, np.int64)
-    for index in range(keys.size):
-        slot = np.int64(keys[index] >> np.uint64(24)) & (size - 1)
-        while table[slot] >= 0 and keys[table[slot]] != keys[index]:
-            slot = (slot + 1) & (size - 1)
-        if table[slot] < 0:
-            table[slot] = index
-        firsts[index] = table[slot]
-    return firsts
-
-
-@inlined
-def _root(parents: I64, rank: int) -> int:
-    while parents[rank] > 0 and parents[rank] - 1 != rank:
-        parents[rank] = parents[parents[rank] - 1]
-        rank = parents[rank] - 1
-    return rank
-
-
-@kernel
-def connect(parents: I64, left: I64, right: I64) -> None:
-    """Union-find. `parents` holds rank + 1, and 0 for a document with no link: untouched memory is free."""
-    for link in range(left.size):
-        one, other = _root(parents, left[link]), _root(parents, right[link])
-        parents[one] = parents[other] = min(one, other) + 1
-
-
-@kernel
-def flatten(parents: I64) -> None:
-    """Point each linked document straight at the first of its connected group."""
-    for rank in range(parents.size):
-        if parents[rank]:
-            parents[rank] = parents[parents[rank] - 1]
+CANDIDATE_COLUMNS = ["id", "text_hash", "bands", "sketch"]
 
 
 @kernel
@@ -88,8 +46,11 @@ def resolve(candidates: pa.Table, near: float) -> Resolution:
     hashes, scopes, thresholds = (
         numbers(candidates, name).copy() for name in ("text_hash", "scope", "threshold")
     )
-    bands = first_sharers(keys)
-    return Resolution(*_resolve(bands, key_bounds, sketch, sketch_bounds, hashes, scopes, thresholds, near))
+    # Groups that merely share a task must not meet in a band, or verdicts would depend on how work is cut.
+    bands = first_sharers(read_only(keys ^ np.repeat(numbers(candidates, "group"), np.diff(key_bounds))))
+    return Resolution(
+        *_resolve(bands, key_bounds, sketch, sketch_bounds, hashes, scopes, thresholds, near, MOST_PER_BAND)
+    )
 
 
 @kernel
@@ -102,6 +63,7 @@ def _resolve(
     scopes: I64,
     thresholds: F64,
     near: float,
+    reach: int,
 ) -> tuple[I64, F64, Bools]:
     rows = scopes.size
     winners, similarities = np.full(rows, -1, np.int64), np.zeros(rows, np.float64)
@@ -114,7 +76,7 @@ def _resolve(
         best, found = 0.0, 0
         for entry in range(band_bounds[row], band_bounds[row + 1]):
             link = newest[bands[entry]]
-            for _ in range(_MOST_PER_BAND):
+            for _ in range(reach):
                 if link < 0:
                     break
                 other, link = owner[link], older[link]
@@ -140,11 +102,27 @@ def _resolve(
     return winners, similarities, has_near_copy
 
 
+def as_candidates(signatures: pa.Table, ranks: I64, groups: U64, scope: int, threshold: float) -> pa.Table:
+    """`groups` are hashes. `cluster_size` counts a document and the copies of it that are settled already."""
+    added = {"rank": ranks, "group": groups} | {
+        name: np.full(ranks.size, value)
+        for name, value in (("scope", scope), ("threshold", float(threshold)), ("cluster_size", 1))
+    }
+    return pa.table({name: signatures[name] for name in CANDIDATE_COLUMNS} | added)
+
+
+def settle(candidates: pa.Table, near: float) -> tuple[pa.Table, pa.Table]:
+    """For the first part of a group: the verdicts on those dropped, and the rest, which later ones must meet."""
+    found = verdicts(candidates, near)
+    is_kept = pc.is_null(found["reason"])
+    kept = candidates.drop_columns("cluster_size").append_column("cluster_size", found["cluster_size"])
+    return found.filter(pc.invert(is_kept)), kept.select(candidates.column_names).filter(is_kept)
+
+
 def verdicts(candidates: pa.Table, near: float) -> pa.Table:
-    """A row for each candidate that is dropped, or has or had a copy."""
     winners, similarities, has_near_copy = resolve(candidates, near)
     dropped = winners >= 0
-    sizes = 1 + np.bincount(winners[dropped], minlength=winners.size)
+    sizes = numbers(candidates, "cluster_size") + np.bincount(winners[dropped], minlength=winners.size)
     hashes = numbers(candidates, "text_hash")
     reasons = np.where(hashes == hashes[winners], "exact_duplicate", "near_duplicate")
     return pa.table(
@@ -159,4 +137,4 @@ def verdicts(candidates: pa.Table, near: float) -> pa.Table:
             "value": pa.array(similarities.round(4), mask=~dropped),
             "limit": pa.array(numbers(candidates, "threshold"), mask=~dropped),
         }
-    ).filter(dropped | (sizes > 1) | has_near_copy)
+    )

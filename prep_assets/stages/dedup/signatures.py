@@ -1,7 +1,8 @@
 """What stands for a document when it is compared with others, so that its text is read only once.
 
-MinHash bands find candidates. A sketch, the 256 smallest shingle hashes, then measures their similarity:
-exactly for short documents, and to a standard error of 0.025 at 0.8 for long ones. Both take up to 1.2 KB.
+MinHash bands find candidates, and one bit of each MinHash value rules out the plainly unlike ones. A sketch,
+the 256 smallest shingle hashes, then measures their similarity: exactly for short documents, and to a standard
+error of 0.025 at 0.8 for long ones. Together they take up to 1.2 KB.
 """
 
 import numpy as np
@@ -125,7 +126,11 @@ def sketches(hashes: U32, bounds: I64) -> tuple[U32, I64]:
 def sign(units: Units, text_hashes: U64, permutations: U32, rows: int) -> dict[str, pa.Array]:
     hashes, bounds = shingles(units)
     signatures = minhashes(hashes, bounds, permutations)
+    # A minimum's high bits are zero and its low ones poorly mixed, so the bit is taken from a product.
+    bits = np.packbits(signatures * np.uint32(0x9E3779B1) >= 1 << 31, axis=1).view("<u8")
     return {
+        "low_bits": pa.array(bits[:, 0]),
+        "high_bits": pa.array(bits[:, 1]),
         "bands": to_binary(*_bands(signatures, bounds, text_hashes.copy(), rows)),
         "sketch": to_binary(*sketches(hashes, bounds)),
     }
