@@ -53,6 +53,26 @@ def test_a_stray_byte_costs_nothing_else(encoding, declared):
     assert decode_bytes(content, declared) == NOTICE + "\ufffd" + NOTICE
 
 
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [
+        (NOTICE[:38], "gbk"),
+        ("社區圖書館將於下月整修，期間改於活動中心提供還書服務。", "big5"),
+        ("明日は図書館が休みです。本の返却は駅前の窓口でお願いします。", "cp932"),
+        ("明日は図書館が休みです。本の返却は駅前の窓口でお願いします。", "euc_jp"),
+        ("도서관은 다음 달에 문을 닫습니다. 책은 주민 센터에 반납해 주세요.", "cp949"),
+        ("It’s closed next month, and the “reading room” moves to the town hall.", "utf-8"),
+    ],
+    ids=lambda value: value[:6],
+)
+@pytest.mark.parametrize("head", ["", '<meta charset="{}">\n'])
+@pytest.mark.parametrize("damage", [b"\xff", b"\x00", b""])
+def test_a_corrupt_byte_costs_at_most_its_line(line, encoding, head, damage):
+    good, head = f"{line}\n".encode(encoding), head.format(encoding)
+    content = head.encode() + good * 2 + good[:4] + damage + good[5:] + good * 2
+    assert decode_bytes(content).removeprefix(head).split("\n").count(line) == 4
+
+
 def test_any_bytes_give_valid_text():
     generator = random.Random(1)
     labels = [None, "", "utf-7", "utf-16", "unicode_escape", "idna", "hex", "gb2312", "\0", "utf-32"]
