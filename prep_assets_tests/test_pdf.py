@@ -4,6 +4,7 @@ import pytest
 
 from prep_assets.errors import Dropped
 from prep_assets.stages.extract.pdf import pdf_to_markdown
+from prep_assets.stages.extract.pdf.reading import read_pages
 
 FIRST = (
     "The ferry left the harbour before dawn, and those of us who had found no seat stood along the rail "
@@ -114,20 +115,46 @@ def test_a_turned_page_is_read(matrix):
     assert pdf_to_markdown(pdf(f"{matrix} cm " + "".join(lines(textwrap.wrap(FIRST, 60), 60, 300)))) == FIRST
 
 
+def picture(width=600, height=800, y=0):
+    return f"q {width} 0 0 {height} 0 {y} cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q\n"
+
+
+TEXT = "".join(lines(textwrap.wrap(FIRST, 60), 60, 300))
+STAMP = put("Downloaded from the archive of the Harbour Review, volume 12", 60, 780)
+
+
+@pytest.mark.parametrize(
+    ("page", "is_scan"),
+    [
+        (picture(), True),
+        (picture() + STAMP, True),
+        ("".join(picture(600, 100, y) for y in range(0, 800, 100)), True),
+        ("60 400 m 63 408 l 66 400 l f\n" * 600, True),
+        (picture() + TEXT, False),
+        (picture(100, 100) + put("Part Two", 60, 300), False),
+        ("", False),
+    ],
+    ids=["scan", "stamped", "strips", "outlines", "after OCR", "logo", "blank"],
+)
+def test_scanned_pages_are_known(page, is_scan):
+    assert [page.is_scan for page in read_pages(pdf(TEXT, page))] == [False, is_scan]
+
+
 LOCK = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >> /ID [<00> <00>]"
 
 
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        (pdf("600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"), "scanned_pdf"),
+        (pdf(picture()), "scanned_pdf"),
+        (pdf(TEXT, picture(), picture() + STAMP), "scanned_pdf"),
         (pdf(put(FIRST, 60, 300), trailer=LOCK), "password_protected"),
         (pdf(put("(cid:311)(cid:72)(cid:85) " * 3, 60, 300)), "unmapped_glyphs"),
         (pdf(put("".join(chr(ord(letter) - 29) for letter in FIRST[:50]), 60, 300, "U")), "unmapped_glyphs"),
         (pdf(put(FIRST, 60, 300))[:60], "corrupt_file"),
         (b"", "corrupt_file"),
     ],
-    ids=["scan", "password", "cid", "glyph numbers", "cut short", "empty"],
+    ids=["scan", "mostly scans", "password", "cid", "glyph numbers", "cut short", "empty"],
 )
 def test_unreadable_files_say_why(content, reason):
     with pytest.raises(Dropped) as dropped:

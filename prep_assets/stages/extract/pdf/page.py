@@ -76,6 +76,8 @@ class Page:
     rules: list[Rule]
     top: float
     bottom: float
+    is_scan: bool
+    """A picture takes the place of its text."""
 
 
 def commonest(weighted: Iterable[tuple[float, int]]) -> float:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import islice
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -22,6 +23,8 @@ _FEWEST_CHARACTERS_A_PAGE = 40
 _MOST_OBJECTS = 20_000
 """A page with more is a map or a plot, whose lines rule no table."""
 _RULE_THICKNESS = 3
+_FEWEST_OUTLINES = 500
+"""So many shapes on a page without text are its letters, drawn as curves."""
 
 
 def read_pages(content: bytes) -> list[Page]:
@@ -34,7 +37,9 @@ def read_pages(content: bytes) -> list[Page]:
                     _, _, top, bottom = _turn_box(source.get_bbox(), turns)
                     words, lost = _words(layer, turns, top, bottom)
                     rules, has_picture = _drawings(source, turns)
-                    pages.append(Page(list(_spans(words)), rules, top, bottom))
+                    pages.append(
+                        Page(list(_spans(words)), rules, top, bottom, _is_scan(source, words, top, bottom))
+                    )
                     pictured += (
                         has_picture and sum(len(word.text) for word in words) < _FEWEST_CHARACTERS_A_PAGE
                     )
@@ -46,11 +51,26 @@ def read_pages(content: bytes) -> list[Page]:
     characters = sum(len(span.text) for page in pages for span in page.spans)
     if unmapped > 0.25 * characters:
         raise Dropped("unmapped_glyphs", f"its fonts give no character for {unmapped:,} glyphs; it needs OCR")
-    if pictured and (pictured > 0.9 * len(pages) or characters < _FEWEST_CHARACTERS_A_PAGE * len(pages)):
-        raise Dropped(
-            "scanned_pdf", f"{pictured} of {len(pages)} pages are pictures without text; it needs OCR"
-        )
+    scans = sum(page.is_scan for page in pages)
+    is_bare = pictured > 0.9 * len(pages) or characters < _FEWEST_CHARACTERS_A_PAGE * len(pages)
+    if 2 * scans > len(pages) or (pictured and is_bare):
+        detail = f"{max(scans, pictured)} of {len(pages)} pages are pictures without text; it needs OCR"
+        raise Dropped("scanned_pdf", detail)
     return pages
+
+
+def _is_scan(page: pdfium.PdfPage, words: list[Word], top: float, bottom: float) -> bool:
+    """Text at the head or foot does not count, since scanners and archives stamp theirs there."""
+    margin = 0.1 * (bottom - top)
+    body = (word for word in words if top + margin < word.baseline < bottom - margin)
+    if sum(len(word.text) for word in islice(body, _FEWEST_CHARACTERS_A_PAGE)) >= _FEWEST_CHARACTERS_A_PAGE:
+        return False
+    if raw.FPDFPage_CountObjects(page) >= _FEWEST_OUTLINES:
+        return True
+    pictures = page.get_objects((raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM), max_depth=1)
+    boxes = (_turn_box(picture.get_bounds(), 0) for picture in pictures)
+    covered = sum((box.right - box.left) * (box.bottom - box.top) for box in boxes)  # some scan in strips
+    return bool(covered > 0.5 * page.get_width() * page.get_height())
 
 
 def _quarter_turns(layer: pdfium.PdfTextPage) -> int:
