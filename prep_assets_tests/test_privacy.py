@@ -36,6 +36,23 @@ MASKED = [
     ("2031-04-05 13800138000 张三", "2031-04-05 [PHONE] 张三"),
     ("加wx13800138000，Tel.13800138000", "加wx[PHONE]，Tel.[PHONE]"),
     ("座机010-62345678，（0755）2345 6789，(021-23456789)", "座机[PHONE]，[PHONE]，([PHONE])"),
+    *(
+        (frame.format(value), frame.format("[MESSENGER_ID]"))
+        for value, frames in {
+            "123456789": "QQ：{}|QQ {} 余先生|QQ：{}多谢|联系qq{}。|客服QQ号码是{}"
+            "|QQ群 {}|扣扣{}|加Q{}|Q Q : {}|妹妹的qq({})|微信{}|QQ：\n{}",
+            "１２３４５６７８９": "ＱＱ：{}",
+            "52664": "QQ号：{}",
+            "2823 53106": "在线QQ：{}",
+            "abc_123": "微信号: {}|加V{}|加vx{}领取|加微信好友{}|有意者VX：{}|WeChat ID: {}|加我微信，{}|薇信{}",
+            "linwei": "（微信号：{}）|加微信{}咨询|微信：{}|我的微信号是{}",
+            "wxid_k3j2h4g5f6d722": "微信 {}",
+        }.items()
+        for frame in frames.split("|")
+    ),
+    ("QQ：12345678 或 87654321，QQ/微信:79883025", "QQ：{0} 或 {0}，QQ/微信:{0}".format("[MESSENGER_ID]")),
+    ("微信:lin_88个人微信号:linwei", "微信:[MESSENGER_ID]个人微信号:[MESSENGER_ID]"),
+    ("微信13800138000，QQ：123456789@qq.com", "微信[PHONE]，QQ：[EMAIL]"),
     ("电话：62345678/62345679", "电话：[PHONE]/[PHONE]"),
     ("(415) 555-0134, 1-800-555-0199 or 212.555.0123x45.", "[PHONE], [PHONE] or [PHONE]."),
     ("To order: 800-555-0134", "To order: [PHONE]"),
@@ -63,6 +80,13 @@ MASKED = [
 UNCHANGED = [
     "升级到 4.2.1.7 版，见第3.2.1.4节",
     "ts = 1700000000",
+    "通过微信转账12000元，建了QQ群12345个，QQ在线12345678人，奇瑞QQ：39800元，微信100000+，微信12306小程序",
+    "腾讯QQ2005Beta2，QQ 2013-11-19，微信 8.0.32，微信iPhone版，微信：Android 版更新，微信Windows10客户端",
+    "微信（英文名：WeChat），添加微信JS-SDK，微信号openid，微信：access_token，增加value，加VIP8888会员，加vlan1000",
+    "微信公众号：renminwang，QQ、微信、Twitter，新浪加V认证，qq_28195119，用微信，12345678也能查",
+    "查获QQ号12000 个，奇瑞QQ：29800，关注微信12345，QQ20131119版，参加Q1234567，配置vxlan10001",
+    "微信：errcode40029，微信: invalid signature，添加微信 weixin-java-tools",
+    "vx: 1234567, wx:for-item, wechat: enabled, 'geqq': 1234567, https://v.qq.com/12345678, 在wx.request里",
     "0.9468822170900693",
     "git@example.org:a/b.git",
     "@property",

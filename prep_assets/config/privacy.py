@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from prep_assets.config.base import Settings
 
-PersonalType = Literal["email", "phone", "resident_id", "bank_card", "ip_address", "secret"]
+PersonalType = Literal["email", "phone", "resident_id", "bank_card", "ip_address", "secret", "messenger_id"]
 PERSONAL_TYPES: tuple[PersonalType, ...] = get_args(PersonalType)
 
 

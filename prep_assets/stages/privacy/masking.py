@@ -33,7 +33,7 @@ def find_spans(data: bytes, places: Iterable[Sequence[int]], types: Collection[s
     found: list[Span] = []
     for trigger, start, end in places:
         found += find_numbers(data, start, end) if trigger == NUMBER else TRIGGERS[trigger][1](data, start)
-    found.sort(key=lambda span: (span.start, -span.end, span.type))
+    found.sort(key=lambda span: (span.start, -span.end, PERSONAL_TYPES.index(span.type)))
     spans: list[Span] = []
     for span in found:
         if span.type in types and (not spans or span.start >= spans[-1].end):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from prep_assets.stages.privacy.addresses import find_email, find_ipv6
+from prep_assets.stages.privacy.messengers import find_messenger_id
 from prep_assets.stages.privacy.secrets import find_assigned, find_credential, find_private_key, find_token
 from prep_assets.stages.privacy.spans import Span
 
@@ -28,6 +29,10 @@ _BY_FINDER: dict[Finder, tuple[str, ...]] = {
     find_assigned: (
         *("pass[wp:= \"']", "pwd", "secre", "token", r"""key[0-9:="'\\]""", "key [ :=]"),
         *("密码", "密碼", "密钥", "密鑰", "口令"),
+    ),
+    find_messenger_id: (
+        *("qq", "q q", "ｑｑ", "ＱＱ", "oicq", "扣扣", "企鹅", "q群", "q号", "q號", "群号", "加q"),
+        *("微信", "薇信", "威信", "v信", "[vw]x", "wecha", "weixi", "加v", "加微", "加薇"),
     ),
 }
 TRIGGERS: tuple[tuple[bytes, Finder], ...] = tuple(
