@@ -139,8 +139,19 @@ def test_patterns_match_before_or_after_cleaning():
     assert clean("# (c) us\n  x  = 1\n", is_code=True, remove_patterns=(r"^# \(c\).*\n",)) == "  x  = 1\n"
 
 
-def test_a_pattern_for_the_first_line_takes_one_line():
-    assert clean("a\nb\nc\n", remove_patterns=(r"\A.*\n",)) == "b\nc"
+@pytest.mark.parametrize(
+    ("text", "pattern", "expected"),
+    [
+        ("a\nb\nc\n", r"\A.*\n", "b\nc"),
+        ("a\nb<br>c", r"\A.*\n", "b\nc"),
+        ("Re: a\n\nRe: b\nc", r"\ARe:.*\n", "Re: b\nc"),
+        ("a<br>b\nc", r"\n.*\Z", "a\nb"),
+        ("1 2020 was wet\n2 and cold", r"^\d+ ", "2020 was wet\nand cold"),
+        ("Re: Re: lunch", r"^(?:Re: )+", "lunch"),
+    ],
+)
+def test_a_pattern_leaves_the_match_that_its_own_cut_makes(text, pattern, expected):
+    assert clean(text, remove_patterns=(pattern,)) == expected
 
 
 def test_a_bad_pattern_is_refused_at_load():

@@ -124,8 +124,10 @@ def _clean_with_patterns(column: pa.Array, patterns: tuple[str, ...], clean: Ste
         again = []
         for pattern in compiled:
             texts[row], cuts = pattern.subn("", texts[row])
-            # One that still matches, as "the first line" always will, would eat more at a second try.
-            if not cuts or pattern.sub("", texts[row]) == texts[row]:
+            # One that still matches, as "the first word of a line" always will, would eat more at a second
+            # try. So would one that has cut an end of the text, once cleaning has made a new end.
+            is_anchored = r"\A" in pattern.pattern or r"\Z" in pattern.pattern
+            if not cuts or (not is_anchored and pattern.sub("", texts[row]) == texts[row]):
                 again.append(pattern)
         repeatable.append(again)
     texts = clean(pa.array(texts, pa.large_string())).to_pylist()
