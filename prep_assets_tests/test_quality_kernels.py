@@ -223,16 +223,22 @@ def test_word_order():
         return (key ^ key >> 29) * word_order.MULTIPLIER % 2**64 >> 64 - word_order.SLOT_BITS
 
     def plain(own):
-        total, pairs = np.zeros(2, int), 0
+        total, pairs, clause, recent = np.zeros(2, int), 0, 0, {}
         for a, b, c in zip([tokens.BREAK, *own], own, own[1:], strict=False):
+            clause += c % 4 == tokens.MARK and c not in (tokens.BREAK, tokens.NUMBER)
             if b and c and {b % 4, c % 4} <= {tokens.MARK, tokens.WORD}:
                 x, y, z = (int(ranks[token % ranks.size]) for token in (a, b, c))
                 keys = (b, c), (a, c), (x << 8 | y, z), (b, z * (z <= 20)), (y * (y <= 20), c)
-                total += weights[[slot(family, *key) for family, key in enumerate(keys)]].sum(0)
+                odds = weights[[slot(family, *key) for family, key in enumerate(keys)]].sum(0)
+                place = slot(1, a, c) % word_order.TRIPLE_SLOTS
+                if place not in recent or recent[place][0] != (a, b, c):
+                    recent[place] = (a, b, c), clause
+                total += abs(odds) if recent[place][1] < clause else odds
                 pairs += 1
         return [*total, pairs]
 
     ranks, weights, texts = shipped_models()["en.ranks"], shipped_models()["en.order"], samples(WORDS, 60)
+    texts += [f"{text}, {text}" for text in texts]
     ids, bounds = tokens.sample_tokens(prose_of(texts), np.arange(len(texts)), 128)
     found = word_order._weigh(ids, bounds, tokens.IDEOGRAPH, ranks, weights)
     assert found.T.tolist() == [plain(ids[start:end].tolist()) for start, end in pairwise(bounds)]

@@ -33,6 +33,7 @@ JUNK = {
     "shuffled letters": (shuffled(ENGLISH), "scrambled_letters"),
     "stuffing": (stuffed("cheap leather boots online discount", " "), "keyword_stuffing"),
     "stuffing in Chinese": (stuffed("搬家 公司 价格 电话 上海", ""), "keyword_stuffing"),
+    "stuffing with no marks": (shuffled([*re.findall(r"\w\w", CHINESE), *["的了"] * 9]), "word_salad"),
     "a keyword in real text": (re.sub(r"((?:\S+ ){3})", r"\1cheap boots ", ENGLISH), "keyword_stuffing"),
     "long words only": (" ".join(re.findall("[a-z]{4,}", ENGLISH)), "no_sentences"),
     "menu": ("\n".join(MENU), "list"),
@@ -78,6 +79,8 @@ GOOD = {
     "我换件衣服\n你想吃什么\n面条吧\n行啊我请客",
     "verse": "空山新雨后，天气晚来秋。\n明月松间照，清泉石上流。\n"
     "竹喧归浣女，莲动下渔舟。\n随意春芳歇，王孙自可留。",
+    "an ode with a refrain": "江有汜，之子归，不我以。不我以，其后也悔。\n"
+    "江有渚，之子归，不我与。不我与，其后也处。\n江有沱，之子归，不我过。不我过，其啸也歌。",
     "a listing of names": CHINESE
     + "".join(f"\n- 方法 java.awt.Panel.get{word.title()}()" for word in re.findall(r"\w{6,}", ENGLISH)),
     "no punctuation": re.sub("[，。]", "", CHINESE),
@@ -95,6 +98,13 @@ def test_junk_is_dropped_for_its_own_reason(name, kind):
 @pytest.mark.parametrize("name", GOOD)
 def test_good_text_is_kept(name):
     assert reason_for(GOOD[name], languages=("zh", "en")) is None
+
+
+@pytest.mark.parametrize("first", [0x10428, 0x1D41A, 0x1E922], ids=["Deseret", "mathematical", "Adlam"])
+def test_letters_of_the_second_plane_are_no_symbols(first):
+    assert (
+        reason_for(re.sub("[a-z]", lambda letter: chr(first + ord(letter[0]) - 97), ENGLISH.lower())) is None
+    )
 
 
 def test_length_limits():

@@ -32,6 +32,14 @@ def test_units_are_words_and_single_han_whatever_their_case_or_width():
     assert len(pairs) == len({unit for unit, _ in pairs}) == len({key for _, key in pairs})
 
 
+def test_the_second_plane_has_letters_digits_and_ideographs_too():
+    texts = ["𞤀𞤣𞥄𞤤 𞤀𞤣𞥄𞤥", "𝐚𝐛𝟏", "𗀀𗀁𛀁", "😀𝄞🫩", "葛\U000e0100"]
+    units = split_units(Texts.of(texts))
+    assert np.diff(units.bounds).tolist() == [2, 1, 3, 0, 1]
+    assert units.hashes[0] != units.hashes[1]
+    assert clutter_shares(Texts.of(texts)).tolist() == [0, 0, 0, 1, 0]
+
+
 def test_a_slice_of_a_column_is_read_from_its_own_start():
     texts = Texts.of(pa.array(["one", "二", "", "three"]).slice(1, 2))
     assert (texts.data.tobytes().decode(), texts.offsets.tolist()) == ("二", [0, 3, 3])

@@ -29,7 +29,7 @@ _EVERY_KIND: Values = {
     "max_list_share": 0.8,  # recipes and specifications are half list, and worth keeping
     "min_function_word_share": 0.03,  # news starts at 0.18, and even a catalogue has some
     "min_letter_order": 0.2,  # real text starts at 0.3, and shuffled letters score about 0
-    "min_word_order": -0.04,  # real Chinese starts at -0.02; 97% of shuffled Chinese is below this
+    "min_word_order": -0.015,  # real Chinese starts at about 0; 97% of shuffled Chinese is below this
     "max_pornography": screening.MAX_PORNOGRAPHY,
     "max_gambling": screening.MAX_GAMBLING,
     "max_abuse": screening.MAX_ABUSE,
@@ -48,7 +48,7 @@ PRESETS: dict[Kind, Values] = {
         "max_chars": None,  # a code of law is a book
         "max_list_share": 0.95,  # a form is mostly the labels of its blanks
         "max_repeated_ngram_share": 0.7,  # parallel clauses differ in a few words
-        "min_word_order": -0.08,  # labels in a row make no sentence
+        "min_word_order": -0.06,  # labels in a row make no sentence
     },
     "code": _EVERY_KIND | {"max_keyword_share": 0.3},  # for its documents, which have no language to go by
 }
@@ -58,7 +58,7 @@ LANGUAGE_PRESETS: dict[str, Values] = {
     "en": {
         "max_keyword_share": 0.25,  # news reaches 0.06; past 0.25 are stuffed pages and shop listings
         "min_letter_order": 0.3,  # real text starts at 0.37; catches letters shuffled within words
-        "min_word_order": -0.1,  # names and slang pull real text down to 0; shuffled text is below -0.2
+        "min_word_order": -0.08,  # names and slang pull real text down to 0; shuffled text is below -0.2
     },
 }
 

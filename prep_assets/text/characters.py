@@ -21,21 +21,25 @@ _UNSPACED_SCRIPTS = (
     (0x3400, 0x9FFF),  # Han
     (0xF900, 0xFAFF),  # Han compatibility forms
     (0xFF66, 0xFF9F),  # half-width kana
+    (0x17000, 0x1B2FF),  # Tangut, Khitan, old kana, Nüshu
 )
+TABLE_SIZE = 0x20000
+"""The first two planes. Past them are only Han, marks that modify a character, and private use."""
+_EMOJI = 0x1F000
 
 
 class CharacterTables(NamedTuple):
-    """Indexed by the code points below 0x10000."""
+    """Indexed by the code points below TABLE_SIZE."""
 
     classes: U8
     folded: U16
-    """The lower case of the NFKC form, where that is one character."""
+    """The lower case of the NFKC form, where that is one character. In the second plane, the low 16 bits."""
 
 
 @cache
 def character_tables() -> CharacterTables:
-    classes = np.full(0x10000, LETTER, np.uint8)
-    folded = np.arange(0x10000, dtype=np.uint16)
+    classes = np.full(TABLE_SIZE, LETTER, np.uint8)
+    folded = np.arange(TABLE_SIZE).astype(np.uint16)
     # The two gaps are Han and Hangul: two thirds of the table, all letters, none folded.
     for point in (*range(0x3400), *range(0x4DC0, 0x4E00), *range(0xA000, 0xAC00), *range(0xD7A4, 0x10000)):
         character = chr(point)
@@ -43,6 +47,11 @@ def character_tables() -> CharacterTables:
         key = unicodedata.normalize("NFKC", character).lower()
         if key != character and len(key) == 1 and ord(key) < 0x10000:
             folded[point] = ord(key)
+    # These gaps are cuneiform, hieroglyphs and ideographs.
+    for start, end in ((0x10000, 0x12000), (0x16A00, 0x17000), (0x1BC00, _EMOJI)):
+        categories = map(unicodedata.category, map(chr, range(start, end)))
+        classes[start:end] = [_CLASS_BY_CATEGORY.get(category[0], OTHER) for category in categories]
+    classes[_EMOJI:] = SYMBOL  # also those newer than this Python
     for first, last in _UNSPACED_SCRIPTS:
         script = classes[first : last + 1]
         script[script <= DIGIT] = IDEOGRAPH
@@ -71,6 +80,6 @@ def decode(data: U8, at: int) -> tuple[int, int]:
 
 @inlined
 def class_of(point: int, classes: U8) -> int:
-    if point < 0x10000:
+    if point < TABLE_SIZE:
         return int(np.int64(classes[np.uint64(point)]))
-    return IDEOGRAPH if 0x20000 <= point < 0x40000 else SYMBOL
+    return IDEOGRAPH if point < 0x40000 else OTHER if 0xE0000 <= point < 0xF0000 else SYMBOL

@@ -11,7 +11,7 @@ import numpy as np
 from prep_assets.stages.quality.prose import BLANKED
 from prep_assets.text import characters
 from prep_assets.text.buffers import Texts
-from prep_assets.text.characters import character_tables, class_of, decode
+from prep_assets.text.characters import TABLE_SIZE, character_tables, class_of, decode
 from prep_assets.text.compiled import I32, I64, U8, Bools, kernel
 
 # Sorts of character. The letters come first. VOWEL, CONSONANT and CAPITAL are ASCII.
@@ -39,7 +39,7 @@ def _han_of(encoding: str, leads: range) -> Bools:
     """The characters in some rows of a national standard."""
     trails = (*range(0x40, 0x7F), *range(0xA1, 0xFF))
     pairs = b"".join(bytes((lead, trail, 0x0A)) for lead in leads for trail in trails)
-    found = np.zeros(0x10000, np.bool_)
+    found = np.zeros(TABLE_SIZE, np.bool_)
     found[np.frombuffer(pairs.decode(encoding, "ignore").encode("utf-16-le"), np.uint16)] = True
     found[:0x4E00] = found[0xA000:] = False
     return found
@@ -64,7 +64,8 @@ def sort_table() -> U8:
     sorts[simplified | traditional | _han_of("euc_jp", range(0xB0, 0xD0))] = COMMON_HAN
     sorts[simplified & ~traditional] = SIMPLIFIED
     sorts[traditional & ~_han_of("gb2312", range(0xB0, 0xF8))] = TRADITIONAL
-    sorts[:0x09] = sorts[0x0E:0x20] = sorts[0x7F:0xA0] = sorts[0xE000:0xF900] = sorts[0xFFFD:] = BROKEN
+    sorts[:0x09] = sorts[0x0E:0x20] = sorts[0x7F:0xA0] = BROKEN
+    sorts[0xE000:0xF900] = sorts[0xFFFD:0x10000] = BROKEN
     for sort, members in (
         (CONSONANT, "bcdfghjklmnpqrstvwxz"),
         (VOWEL, "aeiouy"),
@@ -101,10 +102,17 @@ def _count(data: U8, offsets: I64, sorts: U8, pairs: U8, classes: U8) -> I32:
         before, last_visible, run = SPACE, -1, 0
         while at < end:
             point, at = decode(data, at)
-            if point < 0x10000:
+            if point < TABLE_SIZE:
                 sort = int(np.int64(sorts[np.uint64(point)]))
             else:
-                sort = RARE_HAN if class_of(point, classes) == characters.IDEOGRAPH else SYMBOL
+                kind = class_of(point, classes)
+                sort = (
+                    RARE_HAN
+                    if kind == characters.IDEOGRAPH
+                    else SYMBOL
+                    if kind == characters.SYMBOL
+                    else SPACE
+                )
             if point == last_visible and sort >= PUNCTUATION:
                 continue
             run = run + 1 if point == last_visible else (run if sort >= SPACE else 1)

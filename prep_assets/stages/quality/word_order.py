@@ -3,13 +3,25 @@
 Perplexity cannot do this job: a real classical poem is more surprising than shuffled news. This model weighs
 each pair and triple of neighbours by how much more often it occurs in real text than in shuffled text, so
 unfamiliar text scores near 0, and only pairs that real text avoids ("the of", "的。的") pull a score down.
+
+Shuffling seldom makes the same triple twice. So a triple that comes back in a later clause, as a refrain or a
+term does, is the writer's own wording however odd it looks, and it gives back what it cost the first time.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prep_assets.stages.quality.perplexity import MULTIPLIER, Models, seen_by
-from prep_assets.stages.quality.tokens import BREAK, IDEOGRAPH, KIND_BITS, NOTATION, WORD, Tokens
+from prep_assets.stages.quality.tokens import (
+    BREAK,
+    IDEOGRAPH,
+    KIND_BITS,
+    MARK,
+    NOTATION,
+    NUMBER,
+    WORD,
+    Tokens,
+)
 from prep_assets.text.compiled import F64, I64, U8, U32, inlined, kernel
 
 SLOT_BITS = 18
@@ -18,7 +30,8 @@ RANK_SLOTS = 1 << 18
 FEWEST_PAIRS = 20
 _VERY_COMMON = 20
 FOREIGN_KINDS = {"zh": WORD, "en": IDEOGRAPH}
-_DOUBT = 0.4  # about half a pair's standard deviation: short texts get the benefit of the doubt
+_DOUBT = 0.8  # about a pair's standard deviation: short texts get the benefit of the doubt
+TRIPLE_SLOTS = 2048
 
 Weights = NDArray[np.int8]
 
@@ -69,13 +82,25 @@ def slots_at(ids: U32, at: int, ranks: U8) -> tuple[np.uint64, np.uint64, np.uin
 def _weigh(ids: U32, bounds: I64, foreign: int, ranks: U8, weights: Weights) -> I64:
     """For each text, the sum of each half's weights, and the number of pairs."""
     totals = np.zeros((3, bounds.size - 1), np.int64)
+    # For each slot: a triple's hash, and where it first stood.
+    triples = np.zeros((TRIPLE_SLOTS, 2), np.uint32)
     for text in range(bounds.size - 1):
-        first = second = pairs = 0
+        first = second = pairs = last_mark = 0
         for at in range(bounds[text] + 1, bounds[text + 1]):
+            token = ids[np.uint64(at)]
+            last_mark = at if (token & KIND_BITS == MARK) & (token > NUMBER) else last_mark
             if is_judged(ids, at, foreign):
-                pairs += 1
-                for slot in slots_at(ids, at, ranks):
-                    first += weights[slot, 0]
-                    second += weights[slot, 1]
+                by_first = by_second = 0
+                slots = slots_at(ids, at, ranks)
+                for slot in slots:
+                    by_first += weights[slot, 0]
+                    by_second += weights[slot, 1]
+                key = np.uint32(slots[0] << np.uint64(14) ^ slots[1])
+                place = key % np.uint32(TRIPLE_SLOTS)
+                if triples[place, 0] != key or triples[place, 1] <= bounds[text]:
+                    triples[place, 0], triples[place, 1] = key, at
+                elif triples[place, 1] < last_mark:
+                    by_first, by_second = abs(by_first), abs(by_second)
+                first, second, pairs = first + by_first, second + by_second, pairs + 1
         totals[0, text], totals[1, text], totals[2, text] = first, second, pairs
     return totals
