@@ -1,7 +1,8 @@
 """The texts of the shared corpus as the scores meet them: extracted, mended and cleaned."""
 
 import json
-from collections.abc import Sequence
+import random
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,24 @@ def read_rows(shared: Path, pattern: str) -> list[dict[str, Any]]:
         with pa.input_stream(path) as stream:
             rows += map(json.loads, stream.read().splitlines())
     return rows
+
+
+def write_rows(path: Path, texts: Iterable[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts)
+
+
+def short_texts(shared: Path) -> Iterator[str]:
+    """Two real sentences and a number: about 150 bytes, and nearly all distinct."""
+    found = (
+        own
+        for row in read_rows(shared, "corpus/news_en/*/*.jsonl.gz")
+        for own in row["text"].replace("\n", " ").split(". ")
+    )
+    pool, rng = sorted({own.strip() for own in found if 40 < len(own) < 100}), random.Random(1)
+    while True:
+        yield f"{rng.choice(pool)}. {rng.choice(pool)} in {rng.randrange(10**4)}."
 
 
 def cleaned(texts: Sequence[str], is_code: bool = False, is_plain: bool = True) -> pa.Array:

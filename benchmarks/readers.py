@@ -12,15 +12,15 @@ import lzma
 import sys
 import tarfile
 import tempfile
-import time
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from xml.sax.saxutils import escape
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmarks.runs import best_seconds
 from prep_assets.config.inputs import Input
 from prep_assets.sources.discovery import find_batches
 from prep_assets.sources.reading import read_records
@@ -37,15 +37,6 @@ def records_of(path: Path) -> Iterator[Record]:
     for files in find_batches(source).values():
         for file in files:
             yield from read_records(file, source)
-
-
-def best_seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def seconds_to_read(path: Path) -> float:

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,9 @@ import psutil
 
 from prep_assets.pipeline.corpus import Corpus
 from prep_assets.pipeline.graph import ASSETS
+from prep_assets.store.tallies import add_up
+
+GIVEN_TOKENIZER = {"tokenizer": {"name": "openai-community/gpt2"}}
 
 
 class Cost(NamedTuple):
@@ -46,6 +49,16 @@ def measure(command: Sequence[object]) -> Cost:
     return Cost(cpu, time.perf_counter() - started, peak, stdout)
 
 
+def best_seconds(work: Callable[[], object]) -> float:
+    """The least CPU time of three calls."""
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
 def prep(project: Path, *arguments: object) -> Cost:
     return measure([sys.executable, "-m", "prep_assets", *arguments, "-p", project])
 
@@ -58,6 +71,8 @@ def make_load(shared: Path, folder: Path, megabytes: float, seed: int = 1) -> Pa
 class Accounts(NamedTuple):
     megabytes: float
     """Of the documents as they were read."""
+    filtered_megabytes: float
+    documents: int
     kept: float
     cpu_by_asset: dict[str, float]
     stored_bytes: int
@@ -66,10 +81,14 @@ class Accounts(NamedTuple):
 def accounts(project: Path) -> Accounts:
     corpus = Corpus.open(project)
     manifests = {asset: [corpus.need(asset, own) for own in corpus.partitions_of(asset)] for asset in ASSETS}
-    raw = [own.tally for own in manifests["raw_snapshot"]]
+    raw, filtered = (
+        add_up([own.tally for own in manifests[name]]) for name in ("raw_snapshot", "filtered_set")
+    )
     return Accounts(
-        sum(own.counts["bytes"] for own in raw) / 1e6,
-        sum(own.tally.rows_out for own in manifests["filtered_set"]) / sum(own.rows_in for own in raw),
+        raw.counts["bytes"] / 1e6,
+        filtered.counts["bytes"] / 1e6,
+        raw.rows_in,
+        filtered.rows_out / raw.rows_in,
         {asset: sum(each.cpu_seconds for each in own) for asset, own in manifests.items()},
         sum(sum(each.files.values()) for own in manifests.values() for each in own),
     )

@@ -7,35 +7,15 @@ Only what is named is run.
 
 import argparse
 import json
-import random
 import shutil
 import tempfile
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.corpus_texts import read_rows
-from benchmarks.runs import Cost, accounts, make_load, prep, print_table
+from benchmarks.corpus_texts import short_texts, write_rows
+from benchmarks.runs import GIVEN_TOKENIZER, Cost, accounts, make_load, prep, print_table
 
-PROJECT = {"sources": {"text": {"path": "text"}}, "tokenizer": {"name": "openai-community/gpt2"}}
-
-
-def short_texts(shared: Path) -> Iterator[str]:
-    """Two real sentences and a number: about 150 bytes, and nearly all distinct."""
-    found = (
-        own
-        for row in read_rows(shared, "corpus/news_en/*/*.jsonl.gz")
-        for own in row["text"].replace("\n", " ").split(". ")
-    )
-    pool, rng = sorted({own.strip() for own in found if 40 < len(own) < 100}), random.Random(1)
-    while True:
-        yield f"{rng.choice(pool)}. {rng.choice(pool)} in {rng.randrange(10**4)}."
-
-
-def write_rows(path: Path, texts: Iterator[str], count: int) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w") as file:
-        file.writelines(json.dumps({"text": text}) + "\n" for text in islice(texts, count))
+PROJECT = {"sources": {"text": {"path": "text"}}, **GIVEN_TOKENIZER}
 
 
 def report(work: str, project: Path, cost: Cost) -> None:
@@ -73,7 +53,7 @@ def main() -> None:
             run(f"{megabytes:,} MB")
             shutil.rmtree(project)
         for count in options.documents:
-            write_rows(project / "text" / "all.jsonl", texts, count)
+            write_rows(project / "text" / "all.jsonl", islice(texts, count))
             run(f"{count:,} short documents in one file")
             shutil.rmtree(project)
         for count in options.files:
@@ -85,12 +65,12 @@ def main() -> None:
             shutil.rmtree(project)
         for count in options.partitions:
             for number in range(count):
-                write_rows(project / "text" / f"{number:05}" / "part.jsonl", texts, 50)
+                write_rows(project / "text" / f"{number:05}" / "part.jsonl", islice(texts, 50))
             run(f"{count:,} partitions")
             print(
                 f"Status: {prep(project, 'status').wall:.1f} s; with nothing to do: {prep(project, 'run').wall:.1f} s"
             )
-            write_rows(project / "text" / "new" / "part.jsonl", texts, 50)
+            write_rows(project / "text" / "new" / "part.jsonl", islice(texts, 50))
             before, export = prep(project, "run", "--until", "packed_tokens").wall, prep(project, "run").wall
             print(f"One more batch: {before:.1f} s, and {export:.1f} s for the training set\n")
             shutil.rmtree(project)

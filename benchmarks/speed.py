@@ -1,6 +1,6 @@
 """The whole `prep run` from an empty store, and each of its stages, beside datatrove in the same go.
 
-    python -m benchmarks.speed SHARED PEER_PYTHON [--mb 200] [--only load text html workers tokens daily sample]
+    python -m benchmarks.speed SHARED PEER_PYTHON [--mb 200] [--only load text html workers daily sample ui]
 
 PEER_PYTHON is the interpreter of an environment made from SHARED/tools/peer-requirements.txt.
 """
@@ -16,10 +16,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.runs import Cost, accounts, make_load, measure, prep, print_table
-from prep_assets.pipeline.corpus import Corpus
+from benchmarks.runs import GIVEN_TOKENIZER, Cost, accounts, make_load, measure, prep, print_table
+from benchmarks.ui import materialize_all
 
-GIVEN_TOKENIZER = {"tokenizer": {"name": "openai-community/gpt2"}}
 SAMPLE = Path(__file__).parents[1] / "data"
 SLICE_BYTES = 5_000_000
 TEXT_SOURCES = {
@@ -151,24 +150,6 @@ class Bench:
         print(f"One worker {seconds[0]:.1f} s, two {seconds[1]:.1f} s: {seconds[0] / seconds[1]:.2f}×\n")
         shutil.rmtree(project)
 
-    def tokens(self) -> None:
-        """Counting, mixing, packing and shuffling, with a trained BPE."""
-        project = make_load(self.shared, self.folder / "tokens", self.megabytes)
-        for name, formats in {"packed": ["packed"], "default": ["packed", "llamafactory"]}.items():
-            own = {
-                "extends": "prep.yaml",
-                "tokenizer": {"train": {"vocab_size": 32000}},
-                "pack": {"formats": formats},
-            }
-            (path := project / "own.yaml").write_text(json.dumps(own))
-            prep(path, "run")
-            corpus, seconds = Corpus.open(path), accounts(path).cpu_by_asset
-            size = sum(corpus.need("filtered_set", own).tally.counts["bytes"] for own in corpus.partitions)
-            spent = sum(seconds[asset] for asset in list(seconds)[list(seconds).index("token_counts") :])
-            print(f"From filtered text to the {name} formats: {size / 1e6 / spent:.1f} MB per CPU s")
-        print(f"Training the tokenizer: {seconds['tokenizer']:.1f} CPU s\n")
-        shutil.rmtree(project)
-
     def daily(self) -> None:
         """The commands of a working day, on the whole corpus."""
         (project := self.folder / "daily").mkdir()
@@ -198,6 +179,13 @@ class Bench:
     def sample(self) -> None:
         print(f"The sample project: {prep(self.fresh_sample('sample'), 'run').wall:.1f} s\n")
 
+    def ui(self) -> None:
+        (corpus := self.folder / "ui").mkdir()
+        (corpus / "prep.yaml").write_text(json.dumps({"extends": str(self.shared / "corpus" / "prep.yaml")}))
+        for name, project in {"sample": self.fresh_sample("ui-sample"), "corpus": corpus}.items():
+            started, ran = materialize_all(project)
+            print(f"The UI on the {name}: up in {started:.1f} s, and Materialize all takes {ran:.1f} s\n")
+
     def fresh_sample(self, name: str) -> Path:
         return Path(
             shutil.copytree(SAMPLE, self.folder / name, ignore=shutil.ignore_patterns(".prep", "out*"))
@@ -209,7 +197,7 @@ def main() -> None:
     parser.add_argument("shared", type=Path)
     parser.add_argument("peer_python", type=Path)
     parser.add_argument("--mb", type=float, default=200, help="of generated text")
-    works = ["load", "text", "html", "workers", "tokens", "daily", "sample"]
+    works = ["load", "text", "html", "workers", "daily", "sample", "ui"]
     parser.add_argument("--only", nargs="+", choices=works, default=works)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -11,6 +11,7 @@ _KEPT, _DROPPED = 3, 5
 _PREVIEW_CHARS = 240
 # Masked before it is cut, and with room to spare, so that a cut never leaves half an address unrecognised.
 _MASKED_CHARS, _MASKED_CHARS_WITH_KEY = 400, 8000
+_START_BYTES = 100_000
 _SHOWN = (
     *("id", "file", "position", "url", "language", "script", "perplexity", "tokens", "split", "repeats"),
     *("reason", "value", "limit", "detail", "duplicate_of"),
@@ -27,6 +28,17 @@ def preview(text: str | bytes, chars: int = _PREVIEW_CHARS) -> str:
     if len(text) > chars + room:  # placeholders may have drawn the cut end into view
         return masked[: min(chars, max(0, len(masked) - _MASKED_CHARS // 4))] + "…"
     return masked if len(masked) <= chars else masked[:chars] + "…"
+
+
+def _start_of(value: pa.Scalar) -> str | bytes:
+    """More than a preview needs, without decoding a whole book."""
+    if (
+        not value.is_valid
+        or value.as_buffer().size <= _START_BYTES
+        or not pa.types.is_large_string(value.type)
+    ):
+        return value.as_py() or ""
+    return str(value.as_buffer()[:_START_BYTES].to_pybytes().decode(errors="ignore"))
 
 
 def sample_rows(table: pa.Table, texts: pa.Array | None) -> list[Row]:
@@ -48,5 +60,5 @@ def sample_rows(table: pa.Table, texts: pa.Array | None) -> list[Row]:
             if isinstance(value, str) and name in ("file", "url", "detail"):
                 sample[name] = preview(value)
         if texts is not None:
-            sample["text"] = preview(texts[row].as_py() or "")
+            sample["text"] = preview(_start_of(texts[row]))
     return list(samples)

@@ -3,8 +3,10 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 from botocore.exceptions import ClientError
 from fsspec.asyn import sync_wrapper
@@ -78,6 +80,34 @@ def _explain(fault: BaseException) -> str:
 def filesystem() -> Any:
     """One for each process, set up by the AWS environment variables and files, so paths carry no keys."""
     return _Buckets(use_listings_cache=False, max_concurrency=1)
+
+
+def _address(path: Path) -> dict[str, str]:
+    bucket, _, key = str(path).removeprefix("s3://").partition("/")
+    return {"Bucket": bucket, "Key": key}
+
+
+def read_label(path: Path) -> tuple[str | None, str | None]:
+    """What `write_label` put on a file, and the file's version. Both are None where there is no file."""
+    try:
+        head = filesystem().call_s3("head_object", **_address(path))
+    except FileNotFoundError:
+        return None, None
+    return head["Metadata"].get("label"), head["ETag"]
+
+
+def write_label(path: Path, label: str, replacing: str | None) -> bool:
+    """Write a new version of a file, unless the one that stands is no longer `replacing`."""
+    condition = {"IfMatch": replacing} if replacing else {"IfNoneMatch": "*"}
+    try:
+        filesystem().call_s3(
+            "put_object", Body=uuid4().bytes, Metadata={"label": label}, **_address(path), **condition
+        )
+    except PrepError:  # servers differ in how they tell the loser of a race
+        if read_label(path)[1] == replacing:
+            raise
+        return False
+    return True
 
 
 class BucketPath(S3Path):

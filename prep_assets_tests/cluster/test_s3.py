@@ -1,8 +1,12 @@
 """Sources, store and output as s3:// URLs, against a real server."""
 
 import json
+import signal
+import subprocess
 import sys
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -11,6 +15,7 @@ from prep_assets.errors import Damaged, PrepError
 from prep_assets.orchestration.automation import define_sensor
 from prep_assets.pipeline.inventory import SPAN_BYTES
 from prep_assets.pipeline.status import statuses
+from prep_assets.store import lease
 from prep_assets.store.files import file_sizes, location, remove_tree, writing
 from prep_assets.store.tables import read_table
 from prep_assets_tests.cluster.buckets import files_in, with_keys
@@ -68,6 +73,59 @@ def test_the_commands_on_a_project_in_s3(bucket, copy_of_sample, reference, rela
     everything = files_in(project.folder) | bucket.files("store") | bucket.files("out")
     assert any(name.endswith("runs.db") for name in everything)
     assert not with_keys(everything | {"terminal": "".join(printed).encode()})
+
+
+def lease_for(bucket, folder, said):
+    return lease.leased(bucket.root / "lease", folder / "lease.json", said.append)
+
+
+def test_runs_from_different_folders_hold_a_store_in_turn(bucket, tmp_path, monkeypatch):
+    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.1)
+    monkeypatch.setattr(lease, "_POLL_SECONDS", 0.05)
+    # As users have it: SeaweedFS now and then answers racing writes with a fault that a retry gets past.
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "10")
+    order, said = [], []
+
+    def hold(name):
+        with lease_for(bucket, tmp_path / name, said):
+            order.append(name)
+            time.sleep(0.5)
+            order.append(name)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(hold, "abcd"))
+    assert order[::2] == order[1::2] and sorted(order[::2]) == list("abcd")
+    assert "A run elsewhere is using s3://" in said[0] and not (bucket.root / "lease").is_file()
+
+
+def test_a_killed_runs_lease_serves_its_own_folder_at_once_and_runs_out_for_others(
+    bucket, tmp_path, monkeypatch
+):
+    def killed_while_holding():
+        script = (
+            "import os, sys, pathlib; from prep_assets.store import files, lease\n"
+            "with lease.leased(files.location(sys.argv[1]), pathlib.Path(sys.argv[2]), print): os._exit(0)"
+        )
+        subprocess.run(
+            [sys.executable, "-c", script, f"{bucket.root}/lease", tmp_path / "a" / "lease.json"], check=True
+        )
+        assert (bucket.root / "lease").is_file()
+
+    monkeypatch.setattr(lease, "EXPIRY_SECONDS", 0.5)
+    for folder, waits in (("a", 0), ("b", 1)):
+        killed_while_holding()
+        with lease_for(bucket, tmp_path / folder, said := []):
+            assert len(said) == waits
+
+
+def test_a_run_whose_lease_was_taken_stops_and_leaves_it(bucket, tmp_path, monkeypatch):
+    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.1)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt), lease_for(bucket, tmp_path, said := []):
+        bucket.put("lease", b"another run's")
+        for _ in range(600):
+            time.sleep(0.1)
+    assert "this one stops" in said[0] and (bucket.root / "lease").read_bytes() == b"another run's"
 
 
 def test_new_and_changed_files_are_seen_by_processes_that_have_listed_before(small, bucket):
