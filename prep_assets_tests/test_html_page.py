@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 from prep_assets.errors import Dropped
-from prep_assets.stages.extract.html import page
+from prep_assets.stages.extract.html.blocks import read_outline
 from prep_assets.stages.extract.html.features import LEVELS
+from prep_assets.stages.extract.html.layout import lay_out
 from prep_assets.stages.extract.html.model import load_model
 from prep_assets.stages.extract.html.page import main_text
+from prep_assets.stages.extract.html.selection import choose_blocks
 
 ENGLISH = [
     f"The {place} pumping station was rebuilt last spring, and engineers read the pressure every hour. "
@@ -122,14 +124,38 @@ def test_an_article_given_only_as_structured_data_is_found():
     assert main_text(html) == " ".join(ENGLISH)
 
 
-def test_trafilaturas_vote_does_not_change_how_code_is_written(monkeypatch):
-    html = article(
-        paragraphs(ENGLISH[:2]) + '<pre class="lang-c">if (a)\n\tb();</pre>' + paragraphs(ENGLISH[2:])
+def test_on_a_doubtful_page_plain_paragraphs_are_kept():
+    outline = read_outline(site(paragraphs(ENGLISH)), skip_furniture=True)
+    chosen = choose_blocks(outline, lay_out(outline), np.full(len(outline.blocks), 0.05))
+    assert [outline.blocks[i].text for i in chosen] == ENGLISH
+
+
+def test_a_full_length_article_opens_with_its_headline():
+    texts = [f"In week {week}: {text}" for week in range(4) for text in ENGLISH]
+    html = site(
+        '<header><h2>Local</h2><h1>Water report</h1><div class="byline"><a href=/d>Desk</a> 3 May</div></header>'
+        f'<article><div class="entry-content">{paragraphs(texts)}</div></article>'
     )
-    sure = main_text(html)
-    monkeypatch.setattr(page, "_UNSURE", 2)
-    assert main_text(html) == sure
-    assert "```c\nif (a)\n\tb();\n```" in sure
+    assert main_text(html) == "\n\n".join(["# Water report", *texts])
+
+
+def test_a_thread_opens_with_its_title_however_short():
+    html = site(
+        f"<h1>Noisy pumps</h1>{links('Reply', 'Watch')}{paragraphs(ENGLISH[:2])}", "Noisy pumps - Forum", ""
+    )
+    outline = read_outline(html, skip_furniture=True)
+    chance = np.array([0.99 if block.text in ENGLISH else 0.01 for block in outline.blocks])
+    chosen = choose_blocks(outline, lay_out(outline), chance)
+    assert [outline.blocks[i].text for i in chosen] == ["Noisy pumps", *ENGLISH[:2]]
+
+
+def test_bytes_and_text_give_the_same():
+    html = "\ufeff" + article(paragraphs(CHINESE))
+    assert main_text(html.encode()) == main_text(html) == "\n\n".join(CHINESE)
+
+
+def test_a_nul_in_a_formulas_address_is_dropped():
+    assert main_text('<p>So <img src="/latex?%24%24a%00b%24%24"> holds.</p>') == "So\n\n$$ab$$\n\nholds."
 
 
 @pytest.mark.parametrize("extractor", ["auto", "trafilatura"])
@@ -160,7 +186,7 @@ def test_the_networks_first_sums_are_exact_in_float32():
 def test_an_ordinary_page_needs_no_heavy_library():
     script = (
         "import sys; from prep_assets.stages.extract.html.page import main_text; main_text(sys.stdin.read());"
-        "print({'trafilatura', 'numba', 'pyarrow', 'sklearn'} & set(sys.modules))"
+        "print({'trafilatura', 'pyarrow', 'sklearn'} & set(sys.modules))"
     )
     html = article(paragraphs(ENGLISH))
     run = subprocess.run(

@@ -127,10 +127,10 @@ def only_blocks(outline: Outline, kept: Array) -> Outline:
 
 def fit_grams(grams: list[Grams], targets: list[Array], weights: list[Array], damping: float) -> Array:
     """Ridge regression, with a row of weights for each row of targets."""
-    lengths = np.concatenate([each.lengths() for each in grams])
+    lengths = np.concatenate([np.diff(each.starts) for each in grams])
     scale = np.sqrt(np.concatenate(weights))
     values = np.repeat((scale / np.sqrt(lengths)).astype(np.float32), lengths)
-    columns = np.concatenate([each.hashes.astype(np.int32) for each in grams])
+    columns = np.concatenate([each.hashes for each in grams])
     matrix = sparse.csr_array((values, columns, np.r_[0, lengths.cumsum()]), (lengths.size, 1 << GRAM_BITS))
     rows = (np.atleast_2d(np.concatenate(targets, axis=-1) - 0.4) * scale).astype(np.float32)
     fitted = np.array([lsqr(matrix, row, damping, iter_lim=15)[0] for row in rows])
@@ -158,7 +158,7 @@ def fit_weights(examples: Sequence[Example]) -> WordWeights:
 
 def fit_network(examples: Sequence[Example], features: Sequence[Array], members: int) -> Network:
     """Several networks, joined side by side into one that gives the mean of their log-odds."""
-    rows = np.concatenate(features, axis=1).T.copy()
+    rows = np.concatenate(features)
     wanted = np.concatenate([example.wanted for example in examples])
     weight = np.concatenate(
         [e.importance * e.set_weight * (ALTERED_WEIGHT if e.altered else 1) for e in examples]
@@ -204,11 +204,11 @@ def fit_model(examples: Sequence[Example]) -> Model:
     described = [describe(e.page, w.scores(e.page)) for e, w in zip(examples, weights, strict=True)]
 
     def fit_first(chosen: Sequence[int], members: int = 1) -> Network:
-        return fit_network([examples[i] for i in chosen], [described[i].features for i in chosen], members)
+        return fit_network([examples[i] for i in chosen], [described[i] for i in chosen], members)
 
     context = [
-        describe_context(example.page, description, first.chances(description.features))
-        for example, description, first in zip(
+        describe_context(example.page, features, first.chances(features))
+        for example, features, first in zip(
             examples, described, held_out(examples, fit_first, 3), strict=True
         )
     ]
@@ -224,7 +224,7 @@ def cross_validate(pages: list[GoldPage], examples: list[Example], measure: Modu
         for page in pages:
             if fold_of(site_of(page["url"]), FOLDS) == fold:
                 with suppress(Dropped):
-                    texts[page["url"]] = content_by_model(page["html"], model)
+                    texts[page["url"]] = content_by_model(page["html"].encode(), model)
     scores: dict[str, float] = measure.score(pages, texts)
     return scores
 

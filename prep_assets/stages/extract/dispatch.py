@@ -1,8 +1,10 @@
 """Which converter a record goes to. This runs in the watched process, so each is imported when first needed."""
 
 import re
+from functools import cache
 
 from prep_assets.errors import Dropped
+from prep_assets.stages.extract.watchdog import untimed
 from prep_assets.text.decoding import decode_bytes
 
 PLAIN_FORMATS = ("text", "markdown", "code")
@@ -42,7 +44,11 @@ def to_markdown(
         case "html":
             from prep_assets.stages.extract.html.page import main_text
 
-            return main_text(text(), "trafilatura" if extractor == "trafilatura" else "auto")
+            page = content if is_utf8 else text()
+            if extractor == "trafilatura":
+                return main_text(page, "trafilatura")
+            _compile_model()
+            return main_text(page)
         case "wikitext":
             from prep_assets.stages.extract.wikitext import wikitext_to_markdown
 
@@ -60,3 +66,12 @@ def to_markdown(
 
             return epub_to_markdown(content)
     raise Dropped("unsupported_format", form)
+
+
+@cache
+def _compile_model() -> None:
+    """The first run after an installation spends seconds on this, which must not count against a page."""
+    from prep_assets.stages.extract.html.page import main_text
+
+    with untimed():
+        main_text("<p>ready")

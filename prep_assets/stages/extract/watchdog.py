@@ -5,7 +5,8 @@ import multiprocessing
 import signal
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -59,6 +60,17 @@ def watched(function: Callable[..., str], content: bytes, *arguments: Any) -> st
     raise Killed("parser_crash", f"the parser ended with code {process.exitcode}")
 
 
+@contextmanager
+def untimed() -> Iterator[None]:
+    """For work in the watched process that is not the document's fault."""
+    left = signal.setitimer(signal.ITIMER_PROF, 0)[0] if sys.platform != "win32" else 0
+    try:
+        yield
+    finally:
+        if left:
+            signal.setitimer(signal.ITIMER_PROF, left)
+
+
 @cache
 def _sidecar() -> tuple[BaseProcess, Connection, memoryview]:
     context = multiprocessing.get_context("spawn")
@@ -77,6 +89,8 @@ def _serve(pipe: Connection, shared: Any) -> None:
     # What a parser has to say may quote the document, and belongs in its drop reason if anywhere.
     warnings.simplefilter("ignore")
     logging.disable()
+    # numba imports all of scipy.linalg where it is installed, which is a third of the time it takes to start.
+    sys.modules["scipy"] = None  # type: ignore[assignment]
     if sys.platform == "linux":
         import resource
 

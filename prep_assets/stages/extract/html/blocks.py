@@ -1,4 +1,4 @@
-"""One walk over the parsed page, which cuts it into blocks. It takes over a third of extraction's time."""
+"""One walk over the parsed page, which cuts it into blocks. It takes two fifths of extraction's time."""
 
 import re
 
@@ -9,7 +9,9 @@ from prep_assets.stages.extract.html.head import read_head
 from prep_assets.stages.extract.html.outline import CODE, FORMULA, PROSE, Block, Element, Outline
 from prep_assets.stages.extract.html.roles import BLOCK, INLINE, LINK, SKIP
 from prep_assets.stages.extract.html.tables import close_table
-from prep_assets.stages.extract.html.tree import parse
+from prep_assets.stages.extract.html.tree import as_utf8, parse
+
+_Attributes = dict[str, str | None]
 
 _KEPT_EMPTY = frozenset({"td", "th", "tr"})
 _BR = "\0"
@@ -20,19 +22,20 @@ _EXPONENT = re.compile(r"[-+−]?(?:\d{1,4}(?:\.\d+)?|[a-zA-Z])?(?:[-+−/]\w?)?
 _SEAM = re.compile(r"[a-z0-9:)%!?][A-Z$£€]|[a-z][0-9]")
 """Where two styled elements meet like this, the style sheet sets them apart: "Price" and "$10"."""
 _ALL_CODE = re.compile(r"(?:`[^`]++`\s?)++")
-_TYPESETTER = re.compile(r"MathJax|mathjax|katex|KaTeX")
+_TYPESETTERS = (b"MathJax", b"mathjax", b"katex", b"KaTeX")
 
 
-def read_outline(html: str, skip_furniture: bool = False) -> Outline:
+def read_outline(html: str | bytes, skip_furniture: bool = False) -> Outline:
     """With `skip_furniture`, menus and footers are passed over: they are much of a page's nodes."""
-    walk = _Walk(skip_furniture)
-    body = parse(html)
-    walk.run(body)
+    data = as_utf8(html)
+    body = parse(data)
+    walk = _Walk(body, skip_furniture)
+    walk.run()
     if skip_furniture:
         walk.outline.head = read_head(body)
     blocks = walk.outline.blocks
     delimited = [i for i, b in enumerate(blocks) if ("\\" in b.text or "[/" in b.text) and b.kind != CODE]
-    if delimited and _TYPESETTER.search(html):
+    if delimited and any(name in data for name in _TYPESETTERS):
         for i in delimited:
             text = formulas.with_dollars(blocks[i].text)
             alone = text.startswith("$$") and text.endswith("$$")
@@ -56,8 +59,8 @@ def _is_code_by_line(outline: Outline, index: int) -> bool:
 
 
 class _Walk:
-    def __init__(self, skip_furniture: bool) -> None:
-        self.outline = Outline([], [Element("body", {}, 0, False, 0)])
+    def __init__(self, body: LexborNode, skip_furniture: bool) -> None:
+        self.outline = Outline([], [Element("body", body, 0, False, 0, names="body")])
         # Each look into a menu that proves to be none reads its subtree, so nested ones must run out.
         self.menu_doubts_left = 100 if skip_furniture else 0
         self.current = 0
@@ -66,27 +69,26 @@ class _Walk:
         self.linked: list[str] = []
         self.names: list[str] = []
 
-    def run(self, body: LexborNode) -> None:
+    def run(self) -> None:
         # Long, and with no recursion: a call costs as much as a node does, and pages nest thousands deep.
         blocks, elements = self.outline.blocks, self.outline.elements
         pieces, linked, inline_names = self.pieces, self.linked, self.names
-        role_of_tag, role_of_id, is_ordinary = (
-            roles.ROLES.get,
-            roles.SPECIAL_IDS.get,
-            roles.SPECIAL_NAMES.isdisjoint,
-        )
-        stack: list[tuple[LexborNode, int]] = []
+        role_of_id, is_ordinary = roles.SPECIAL_IDS.get, roles.SPECIAL_NAMES.isdisjoint
+        # By lexbor's number for each tag, since to ask a node for its name makes a new string.
+        tags_met: dict[int, tuple[str, int]] = {}
+        ordinary_classes: set[str] = set()
+        stack: list[tuple[LexborNode, int, _Attributes]] = []
         links = 0
         # The number of pieces when an inline element last ended, and when another began right there.
         closed_at = seam_at = -1
-        node = body.first_child
+        node = elements[0].node.first_child
         while True:
             if node is None:
                 if not stack:
                     break
-                node, role = stack.pop()
+                node, role, attributes = stack.pop()
                 if role == BLOCK:
-                    self.close_element(node)
+                    self.close_element(attributes)
                     closed_at = seam_at = -1
                 else:
                     closed_at = len(pieces)
@@ -106,8 +108,11 @@ class _Walk:
                 node = node.next
                 continue
 
-            tag = node.tag or ""
-            role = role_of_tag(tag, INLINE)
+            try:
+                tag, role = tags_met[node.tag_id]
+            except KeyError:
+                tag = node.tag or ""
+                tag, role = tags_met[node.tag_id] = tag, roles.ROLES.get(tag, INLINE)
             if role > BLOCK and (role == SKIP or (role := self.read_whole(node, role)) == SKIP):
                 node = node.next
                 continue
@@ -119,8 +124,11 @@ class _Walk:
             attributes = node.attributes
             names = attributes.get("class")
             special = role_of_id(attributes.get("id") or attributes.get("role"))
-            if names and not is_ordinary(names.split()):
-                special = roles.role_of_class(names)
+            if names and names not in ordinary_classes:
+                if is_ordinary(names.split()):
+                    ordinary_classes.add(names)
+                else:
+                    special = roles.role_of_class(names)
             if special and self.read_whole(node, special) == SKIP:
                 node = node.next
                 continue
@@ -139,7 +147,7 @@ class _Walk:
                 parent = self.current
                 self.current = len(elements)
                 hidden = hidden or elements[parent].hidden
-                elements.append(Element(tag, attributes, parent, hidden, len(blocks)))
+                elements.append(Element(tag, node, parent, hidden, len(blocks)))
             elif hidden and "-" not in tag:
                 node = node.next
                 continue
@@ -150,26 +158,33 @@ class _Walk:
                     inline_names.append(names)
                 if (names or role == LINK) and closed_at == len(pieces):
                     seam_at = closed_at
-            stack.append((node, role))
+            stack.append((node, role, attributes))
             node = child
         self.end_block()
         elements[0].end = len(blocks)
 
-    def close_element(self, node: LexborNode) -> None:
+    def close_element(self, attributes: _Attributes) -> None:
         if self.pieces:
             self.end_block()
         blocks, elements, index = self.outline.blocks, self.outline.elements, self.current
         element = elements[index]
+        tag, self.current = element.tag, element.parent
         if element.start == len(blocks):
-            if element.tag not in _KEPT_EMPTY:
+            if tag not in _KEPT_EMPTY:
                 del elements[index:]
-        elif element.tag == "table":
+                return
+        elif tag == "table":
             close_table(self.outline, index)
         elif blocks[-1].text[0] == "`" and _is_code_by_line(self.outline, index):
             del blocks[element.start :], elements[index + 1 :]
-            self.add_code(node, roles.LISTING)
+            self.current = index
+            self.add_code(element.node, roles.LISTING)
+            self.current = element.parent
         element.end = len(blocks)
-        self.current = element.parent
+        if attributes:
+            get = attributes.get
+            tag = f"{tag} {get('class', '')} {get('id', '')} {get('role', '')} {get('itemprop', '')}"[:120]
+        element.names = tag
 
     def end_block(self) -> None:
         text = _collapsed(self.pieces)

@@ -54,7 +54,7 @@ def image_formula(node: LexborNode) -> Formula | None:
     tex = attributes.get("alt") or ""
     if is_drawn and tex in ("", "[公式]", "image") and (match := _IMAGE_QUERY.match(query)):
         decode = unquote_plus if query.startswith(("latex=", "tex=")) else unquote
-        tex = decode(match[1]).replace("&space;", " ")
+        tex = decode(match[1]).replace("&space;", " ").replace("\0", "")
     return _undelimited(tex) or Formula(tex)
 
 

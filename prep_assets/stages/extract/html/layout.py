@@ -1,20 +1,25 @@
 """An outline as arrays, which is all that the model sees of a page."""
 
+import math
+from collections.abc import Hashable, Sequence
 from functools import cache
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prep_assets.stages.extract.html.outline import Outline
+from prep_assets.text.compiled import F32, F64, I32, I64, U32, Bools, kernel
 
 Array = NDArray[Any]
 
 GRAM_BITS = 17
 _GRAM_BYTES = 5
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15 << (64 - 8 * _GRAM_BYTES) & (1 << 64) - 1)
-"""Its low zeros shift the bytes past the n-gram out of the product."""
-_FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ123456789_-", b"abcdefghijklmnopqrstuvwxyz000000000  ")
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_WINDOW = np.uint64((1 << 64) - (1 << 64 - 8 * _GRAM_BYTES))
+_TEMPLATES = 4093
+_FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ123456789_-\0", b"abcdefghijklmnopqrstuvwxyz000000000   ")
 
 TAG_MARKS = (
     *(
@@ -51,23 +56,22 @@ NAME_MARKS = (
 these are followed down the tree."""
 MARKS = (*TAG_MARKS, *NAME_MARKS, "hidden")
 _TAG_BITS = {tag: 1 << bit for bit, tags in enumerate(TAG_MARKS) for tag in tags.split()}
+_HIDDEN = 1 << MARKS.index("hidden")
+_WHOLE_PAGE = _HIDDEN | _TAG_BITS["noscript"]
+"""The page's other marks say nothing of any part of it."""
 _COUNTED = (b" \n", b".!?", b",;", b"0123456789", bytes(range(65, 91)), bytes(range(0xE3, 0xEE)), b"|:/")
 
 
 class Grams(NamedTuple):
     """The hashed n-grams of string `i` are `hashes[starts[i] : starts[i + 1]]`; none is without some."""
 
-    hashes: Array
-    starts: Array
+    hashes: I32
+    starts: I64
 
-    def lengths(self) -> Array:
-        lengths: Array = np.concatenate((self.starts[1:], (self.hashes.size,))) - self.starts
-        return lengths
-
-    def scores(self, weights: Array) -> Array:
-        sums = np.add.reduceat(weights.take(self.hashes, axis=-1), self.starts, axis=-1)
-        scaled: Array = sums / np.sqrt(self.lengths())
-        return scaled
+    def scores(self, weights: F32) -> F64:
+        scores = np.empty(self.starts.size - 1)
+        _weigh(self.hashes, self.starts, weights, scores)
+        return scores
 
 
 class Layout(NamedTuple):
@@ -81,7 +85,7 @@ class Layout(NamedTuple):
     """A bit for each of `MARKS` that is on a box around the block."""
     kind: Array
     chars: Array
-    linked: Array
+    link_share: Array
     units: Array
     """Words and Han characters."""
     counts: Array
@@ -93,6 +97,8 @@ class Layout(NamedTuple):
     """How much of the page's title it is."""
     described: Array
     """Whether the page's description quotes it."""
+    template: Array
+    """The first of the blocks that stand in boxes of the same names."""
     genres: tuple[bool, ...]
     words: Grams
     inline_names: Grams
@@ -100,6 +106,9 @@ class Layout(NamedTuple):
     parent: Array
     start: Array
     end: Array
+    depth: Array
+    twins: Array
+    """How many boxes have its parent and its names."""
     names: Grams
 
 
@@ -111,89 +120,122 @@ def marks_for(*beginnings: str) -> int:
 def lay_out(outline: Outline) -> Layout:
     texts, kinds, owners, linked, inline_names = zip(*outline.blocks, strict=True)
     elements = outline.elements
-    parent = np.array([element.parent for element in elements])
-    start = np.array([element.start for element in elements])
-    end = np.array([element.end for element in elements])
-    opens_box = (end > start) & (end - start < (end - start)[parent])
+    parent = _numbers([element.parent for element in elements])
+    start = _numbers([element.start for element in elements])
+    end = _numbers([element.end for element in elements])
+    sizes = end - start
+    opens_box = (sizes > 0) & (sizes < sizes[parent])
     opens_box[0] = True
-    box_of = opens_box.cumsum() - 1
-    firsts = opens_box.nonzero()[0]
+    box_of, firsts = opens_box.cumsum() - 1, opens_box.nonzero()[0]
+    box, parent, start, end = box_of[_numbers(owners)], box_of[parent[firsts]], start[firsts], end[firsts]
+    around = np.where(end[box] - start[box] == 1, parent[box], box)
 
-    names = _grams(
-        [
-            f"{e.tag} {a.get('class', '')} {a.get('id', '')} {a.get('role', '')} {a.get('itemprop', '')}"[
-                :120
-            ]
-            if (a := e.attributes)
-            else e.tag
-            for e in elements
-        ]
-    )
-    names = Grams(names.hashes, names.starts[firsts])
-    tag_marks = np.array([_TAG_BITS.get(e.tag, 0) | e.hidden << len(MARKS) - 1 for e in elements], np.uint32)
+    names = _grams([element.names for element in elements])
+    names = Grams(names.hashes, np.concatenate((names.starts[firsts], names.starts[-1:])))
+    tag_marks = _numbers([_TAG_BITS.get(e.tag, 0) | (_HIDDEN if e.hidden else 0) for e in elements])
     marks = np.bitwise_or.reduceat(tag_marks, firsts)
-    marks |= np.bitwise_or.reduceat(_name_bits().take(names.hashes), names.starts)
+    depth, name_sums = np.zeros((2, parent.size), np.int64)
+    _descend(parent, names.hashes, names.starts, _name_bits(), marks, depth, name_sums)
+    template = (name_sums[box] * (box != around) + name_sums[around] * 31) % _TEMPLATES
+    family = (parent * 7919 + name_sums) % _TEMPLATES
 
-    marks[0] &= marks_for("hidden", "noscript")  # the page's other marks say nothing of any part of it
-    box, parent, start, end = box_of[np.array(owners)], box_of[parent[firsts]], start[firsts], end[firsts]
-
-    first_copy: dict[str, int] = {}
-    original = np.array([first_copy.setdefault(text[:70], i) for i, text in enumerate(texts)])
+    original = _first_copies([text[:70] for text in texts])
+    chars = _numbers(list(map(len, texts)))
     counts, last_byte = _count_bytes(texts)
     title, description, genres = outline.head
     opening = description[:24] if len(description) >= 24 else "\0"
     return Layout(
         box=box,
-        around=np.where(end[box] - start[box] == 1, parent[box], box),
-        marks=inherited(parent, marks, np.bitwise_or)[box],
-        kind=np.array(kinds),
-        chars=np.array(list(map(len, texts))),
-        linked=np.array(linked),
+        around=around,
+        marks=marks[box],
+        kind=_numbers(kinds),
+        chars=chars,
+        link_share=np.minimum(_numbers(linked) / chars, 1),
         units=counts[0] + counts[5] + 1,
-        counts=counts[1:],
+        counts=counts[1:7],
         last_byte=last_byte,
         copies=np.bincount(original)[original],
         is_first_copy=original == np.arange(len(texts)),
-        title_share=np.array([len(text) / len(title) if text in title else 0.0 for text in texts]),
-        described=np.array([opening in text for text in texts]),
+        title_share=chars * _flags([text in title for text in texts]) / (len(title) or 1),
+        described=_flags([opening in text for text in texts]),
+        template=_first_copies(template.tolist()),
         genres=genres,
         words=_grams([text[:60] for text in texts]),
         inline_names=_grams([names[:80] for names in inline_names]),
         parent=parent,
         start=start,
         end=end,
+        depth=depth,
+        twins=np.bincount(family)[family],
         names=names,
     )
 
 
-def inherited(parent: Array, values: Array, combine: np.ufunc) -> Array:
-    """Each box's values, combined with those of all the boxes around it. Each round doubles the reach."""
-    while parent.any():
-        values = combine(values, values.take(parent, -1))
-        parent = parent[parent]
-    return values
+def _numbers(values: Sequence[int]) -> I64:
+    return np.fromiter(values, np.int64, len(values))
 
 
-def _hashes(data: bytes) -> Array:
-    """Of the n-gram at each byte but the last eight."""
-    windows: Array = np.ndarray((len(data) - 8,), "<u8", data, strides=(1,))
-    hashes: Array = (windows * _MULTIPLIER >> np.uint64(64 - GRAM_BITS)).view(np.int64)
-    return hashes
+def _flags(values: Sequence[bool]) -> Bools:
+    return np.fromiter(values, np.bool_, len(values))
 
 
-def _grams(strings: list[str]) -> Grams:
-    # The padding keeps an n-gram from reaching into the next string.
-    data = ("\0 " + "   \0 ".join(strings) + " " * 11).encode().translate(_FOLD)
-    starts = (np.frombuffer(data, np.uint8) == 0).nonzero()[0]
-    return Grams(_hashes(data.replace(b"\0", b" ")), starts)
+def _first_copies(values: Sequence[Hashable]) -> I64:
+    """For each value, where it first occurs."""
+    first: dict[Hashable, int] = {}
+    return np.fromiter(map(first.setdefault, values, count()), np.int64, len(values))
+
+
+def _grams(strings: Sequence[str]) -> Grams:
+    data = ("\0 " + "   \0 ".join(strings) + "   \0" + " " * (_GRAM_BYTES - 2)).encode()
+    grams = Grams(np.empty(len(data) - _GRAM_BYTES + 1, np.int32), np.empty(len(strings) + 1, np.int64))
+    _hash_grams(data, _FOLD, *grams)
+    return grams
+
+
+@kernel
+def _hash_grams(data: bytes, fold: bytes, hashes: I32, starts: I64) -> None:
+    """Of the n-gram at each byte. A NUL starts a string."""
+    window, strings = np.uint64(0), 0
+    for at in range(len(data)):
+        if data[at] == 0 and strings < starts.size:
+            starts[strings] = at
+            strings += 1
+        # The n-gram stands in the top bytes, so that the product's top bits depend on all of it.
+        window = (window >> np.uint64(8) | np.uint64(fold[data[at]]) << np.uint64(56)) & _WINDOW
+        hashes[max(at - _GRAM_BYTES + 1, 0)] = window * _MULTIPLIER >> np.uint64(64 - GRAM_BITS)
+
+
+@kernel
+def _weigh(hashes: I32, starts: I64, weights: F32, scores: F64) -> None:
+    for i in range(scores.size):
+        total = 0.0
+        for at in range(starts[i], starts[i + 1]):
+            total += weights[hashes[at]]
+        scores[i] = total / math.sqrt(starts[i + 1] - starts[i])
+
+
+@kernel
+def _descend(
+    parent: I64, hashes: I32, starts: I64, name_bits: U32, marks: I64, depth: I64, name_sums: I64
+) -> None:
+    """Give each box the marks of its names and of the boxes around it, its depth, and its hashes' sum."""
+    for box in range(parent.size):
+        for at in range(starts[box], starts[box + 1]):
+            marks[box] |= name_bits[hashes[at]]
+            name_sums[box] += hashes[at]
+        if box:
+            marks[box] |= marks[parent[box]]
+            depth[box] = depth[parent[box]] + 1
+        else:
+            marks[box] &= _WHOLE_PAGE
 
 
 @cache
-def _name_bits() -> Array:
+def _name_bits() -> U32:
     bits = np.zeros(1 << GRAM_BITS, np.uint32)
     for bit, words in enumerate(NAME_MARKS, len(TAG_MARKS)):
-        for word in words.split("|"):
-            bits[_hashes(word.encode().ljust(9))] |= 1 << bit
+        grams = _grams(words.split("|"))
+        bits[grams.hashes[grams.starts[:-1] + 2]] |= 1 << bit
     return bits
 
 
@@ -202,17 +244,22 @@ def _byte_classes() -> bytes:
     return bytes(next((i for i, group in enumerate(_COUNTED) if byte in group), 7) for byte in range(256))
 
 
-def _count_bytes(texts: tuple[str, ...]) -> tuple[Array, Array]:
+def _count_bytes(texts: Sequence[str]) -> tuple[I64, I64]:
     """How often each block has the bytes of each group in `_COUNTED`, and the group of its last byte."""
-    data = (
-        ("\0".join(texts) + "\0")
-        .replace("。", ".")
-        .replace("，", ",")
-        .replace("...", "…")
-        .replace("…", "/")
-        .encode()
+    text = (
+        ("\0".join(texts) + "\0").replace("。", ".").replace("，", ",").replace("...", "/").replace("…", "/")
     )
-    ends = (np.frombuffer(data, np.uint8) == 0).nonzero()[0]
-    classes = np.frombuffer(data.translate(_byte_classes()), np.uint8)
-    slots = np.repeat(np.arange(0, 8 * len(texts), 8), np.diff(ends, prepend=-1)) + classes
-    return np.bincount(slots, minlength=8 * len(texts)).reshape(-1, 8).T[:7], classes[ends - 1]
+    counts, last_byte = np.zeros((len(_COUNTED) + 1, len(texts)), np.int64), np.empty(len(texts), np.int64)
+    _tally(text.encode(), _byte_classes(), counts, last_byte)
+    return counts, last_byte
+
+
+@kernel
+def _tally(data: bytes, classes: bytes, counts: I64, last_byte: I64) -> None:
+    block = 0
+    for at in range(len(data)):
+        if data[at]:
+            counts[classes[data[at]], block] += 1
+        else:
+            last_byte[block] = classes[data[at - 1]]
+            block = min(block + 1, last_byte.size - 1)

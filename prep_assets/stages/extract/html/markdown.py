@@ -74,11 +74,11 @@ def _find_place(elements: list[Element], index: int, places: dict[int, _Place]) 
     for index in reversed(path):
         tag = elements[index].tag
         if tag in _HEADINGS:
-            place = place._replace(heading=_HEADINGS[tag])
+            place = _Place(place.containers, _HEADINGS[tag], place.outer_list)
         elif tag in ("li", "blockquote") and len(place.containers) < _MAX_NESTING:
             outer = elements[index].parent if tag == "li" and place.outer_list < 0 else place.outer_list
             place = _Place((*place.containers, index), "", outer)
-        elif tag == "p" and elements[index].start > elements[elements[index].parent].start:
+        elif tag == "p" and place.heading and elements[index].start > elements[elements[index].parent].start:
             place = place._replace(heading="")  # after a heading that was never closed
         elif tag in ("ul", "ol") and (item := _item_before(elements, index)) and len(place.containers) < 4:
             outer = elements[index].parent if place.outer_list < 0 else place.outer_list

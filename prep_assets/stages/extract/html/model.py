@@ -1,5 +1,6 @@
 """The chance that each block is main content: n-gram weights, then two small networks in turn."""
 
+import math
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -8,10 +9,9 @@ import numpy as np
 
 from prep_assets.stages.extract.html.features import WordScores, describe, describe_context
 from prep_assets.stages.extract.html.layout import Array, Layout
+from prep_assets.text.compiled import F32, F64, U8, kernel
 
 MODEL_FILE = Path(__file__).with_name("model.npz")
-_BLOCKS_AT_ONCE = 8
-"""BLAS keeps products this small on one thread. Its other threads would only spin."""
 
 
 class Network(NamedTuple):
@@ -23,15 +23,20 @@ class Network(NamedTuple):
     output_weights: Array
     output_bias: Array
 
-    def chances(self, features: Array) -> Array:
-        width, size = features.shape
-        padded = np.zeros((size + -size % _BLOCKS_AT_ONCE, width), np.float32)
-        padded[:size] = features.T
-        hidden = (padded.reshape(-1, _BLOCKS_AT_ONCE, width) @ self.hidden_weights).reshape(len(padded), -1)
-        hidden += self.hidden_bias
-        odds = np.einsum("bh,h->b", np.maximum(hidden[:size], 0), self.output_weights) + self.output_bias
-        chances: Array = 1 / (1 + np.exp(-odds.clip(-30, 30)))
+    def chances(self, features: U8) -> F64:
+        chances = np.empty(len(features))
+        hidden = features.astype(np.float32) @ self.hidden_weights
+        _output_layer(hidden, self.hidden_bias, self.output_weights, self.output_bias.item(), chances)
         return chances
+
+
+@kernel
+def _output_layer(hidden: F32, hidden_bias: F32, weights: F64, bias: float, chances: F64) -> None:
+    for block in range(chances.size):
+        odds = bias
+        for unit in range(weights.size):
+            odds += max(hidden[block, unit] + hidden_bias[unit], np.float32(0)) * weights[unit]
+        chances[block] = 1 / (1 + math.exp(-min(max(odds, -30.0), 30.0)))
 
 
 class WordWeights(NamedTuple):
@@ -41,7 +46,7 @@ class WordWeights(NamedTuple):
 
     def scores(self, page: Layout) -> WordScores:
         return WordScores(
-            page.names.scores(self.names) + 0.4,
+            np.array([page.names.scores(row) for row in self.names]) + 0.4,
             page.words.scores(self.words) + 0.4,
             page.inline_names.scores(self.inline_names) + 0.4,
         )
@@ -53,9 +58,8 @@ class Model(NamedTuple):
     second: Network
 
     def chances(self, page: Layout) -> Array:
-        description = describe(page, self.weights.scores(page))
-        first_look = self.first.chances(description.features)
-        return self.second.chances(describe_context(page, description, first_look))
+        features = describe(page, self.weights.scores(page))
+        return self.second.chances(describe_context(page, features, self.first.chances(features)))
 
     def save(self, path: Path) -> None:
         arrays = [*(weights.astype(np.float16) for weights in self.weights), *self.first, *self.second]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from selectolax.lexbor import LexborNode
+
 from prep_assets.stages.extract.html.head import Head
 
 PROSE, CODE, TABLE, FORMULA = range(4)
@@ -24,14 +26,16 @@ class Element:
     """A block-level element with some text in it. Its blocks are `blocks[start:end]`."""
 
     tag: str
-    attributes: dict[str, str | None]
+    node: LexborNode
     parent: int
     hidden: bool
     start: int
     end: int = 0
+    names: str = ""
+    """Its tag, class, id and role, for the model."""
 
     def number(self, attribute: str, default: int) -> int:
-        value = (self.attributes.get(attribute) or "").strip()
+        value = (self.node.attributes.get(attribute) or "").strip()
         return int(value) if value.isdecimal() and len(value) < 12 else default
 
 

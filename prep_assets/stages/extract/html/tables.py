@@ -53,7 +53,7 @@ def _drop_line_numbers(outline: Outline, index: int, rows: list[list[Element]]) 
 
 
 def _holds_data(table: Element, inner: list[Element], rows: list[list[Element]], blocks: list[Block]) -> bool:
-    if table.attributes.get("role") == "presentation":
+    if table.node.attributes.get("role") == "presentation":
         return False
     if any(block.kind == CODE and block.text.count("\n") > 2 for block in blocks[table.start :]):
         return False  # a cell has one line, and code must keep its own
@@ -88,7 +88,7 @@ def _grid(rows: list[list[Element]], blocks: list[Block]) -> list[list[str]]:
             if cell.end > cell.start:
                 texts[column] = " ".join(map(_one_line, blocks[cell.start : cell.end]))
             span = 1
-            if cell.attributes:
+            if cell.names != cell.tag:  # most cells have no attributes
                 span = min(max(cell.number("colspan", 1), 1), _MAX_SPAN)
                 if (height := cell.number("rowspan", 1)) > 1:
                     covered_until |= dict.fromkeys(range(column, column + span), number + height)

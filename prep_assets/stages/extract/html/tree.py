@@ -1,5 +1,6 @@
 """Parsing, behind the limits that keep one page from stalling a run."""
 
+import codecs
 import re
 from collections import Counter
 
@@ -18,23 +19,31 @@ _NEVER_NESTED = re.compile(
     r"a|area|base|br|col|d[dt]|embed|hr|img|input|li|link|meta|option|p|param|path|source|t[dhr]|track|use|wbr"
 )
 # XHTML may close these in their start tag. An HTML parser would take the rest of the page as their content.
-_SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a|span|div|code|pre)(\s[^<>]{0,500})?/>")
+_SELF_CLOSED = re.compile(rb"<(title|script|style|textarea|iframe|a|span|div|code|pre)(\s[^<>]{0,500})?/>")
 
 
-def parse(html: str) -> LexborNode:
+def as_utf8(html: str | bytes) -> bytes:
+    """Pages are handled as the parser takes them. Most of a page's bytes never need to be a string."""
+    return html.encode(errors="replace") if isinstance(html, str) else html
+
+
+def parse(html: str | bytes) -> LexborNode:
     """The body of a document or fragment."""
-    html = html.removeprefix("\ufeff")
-    head = html[:400]
-    if head.lstrip().startswith("<?xml") or "xmlns:epub" in head or ("xmlns=" in head and "<title/>" in head):
-        html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
-    data = html.encode(errors="replace")
+    data = as_utf8(html).removeprefix(codecs.BOM_UTF8)
+    head = data[:400]
+    if (
+        head.lstrip().startswith(b"<?xml")
+        or b"xmlns:epub" in head
+        or (b"xmlns=" in head and b"<title/>" in head)
+    ):
+        data = _SELF_CLOSED.sub(rb"<\1\2></\1>", data)
     octets = np.frombuffer(data, np.uint8)
     opens_tag = octets[:-1] == ord("<")
     tags = int(np.count_nonzero(opens_tag))
     if tags > MAX_TAGS:
         raise Dropped("too_many_tags", f"{tags:,} tags; the limit is {MAX_TAGS:,}")
     if tags > MAX_DEPTH and np.where(octets[1:][opens_tag] == ord("/"), -1, 1).cumsum().max() > MAX_DEPTH:
-        _check_depth(html)
+        _check_depth(data.decode(errors="replace"))
     document = LexborHTMLParser(data, options=LexborDocumentOptions.WO_EVENTS)
     # A frameset has no body.
     return document.body or document.create_node("body")

@@ -1,4 +1,4 @@
-"""trafilatura, as the extractor that a user may select and as a second opinion on doubtful pages."""
+"""trafilatura, as the extractor that a user may select and for articles that stand only in JSON-LD."""
 
 import re
 
