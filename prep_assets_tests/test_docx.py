@@ -1,11 +1,9 @@
-import io
-import zipfile
-
 import pytest
 
 from prep_assets.errors import Dropped
 from prep_assets.stages.extract import archive
 from prep_assets.stages.extract.docx import docx_to_markdown
+from prep_assets_tests.archives import zipped
 
 STYLES = (
     '<w:style w:styleId="2"><w:name w:val="heading 2"/></w:style>'
@@ -24,14 +22,6 @@ NUMBERING = "".join(
         ([("decimal", "%1."), ("bullet", "o")], [("chineseCounting", "第%1条"), ("lowerRoman", "(%2)")]), 1
     )
 )
-
-
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as file:
-        for name, content in members.items():
-            file.writestr(name, content)
-    return buffer.getvalue()
 
 
 def docx(*body, **parts):

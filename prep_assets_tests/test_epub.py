@@ -2,7 +2,7 @@ import pytest
 
 from prep_assets.errors import Dropped
 from prep_assets.stages.extract.epub import epub_to_markdown
-from prep_assets_tests.test_docx import zipped
+from prep_assets_tests.archives import zipped
 
 PACKAGE = """<package xmlns="urn:opf" xmlns:dc="urn:dc"><metadata><dc:title>渡船</dc:title></metadata>
 <manifest>

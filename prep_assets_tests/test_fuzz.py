@@ -27,6 +27,7 @@ from prep_assets.stages.clean.cleaning import clean_texts
 from prep_assets.stages.extract.dispatch import PLAIN_FORMATS, is_really_html, to_markdown
 from prep_assets.stages.extract.wrapping import mend_wrapped_lines
 from prep_assets.text.decoding import decode_bytes
+from prep_assets_tests.archives import zipped
 from prep_assets_tests.projects import SAMPLE
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 40))
@@ -41,13 +42,6 @@ TROUBLE = [
 ]
 PAGE = (SAMPLE / "inputs" / "pages" / "garden" / "compost.html").read_bytes()
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
-
-
-def zipped(members):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
-    return file.getvalue()
 
 
 def seeds():
@@ -82,7 +76,7 @@ def seeds():
         + b"Content-Type: application/http\r\nContent-Length: %d\r\n\r\n%b\r\n\r\n"
         % (len(response), response),
         "a.xml": f"<mediawiki><page><title>T</title><ns>0</ns>{revision}</page></mediawiki>".encode(),
-        "a.zip": zipped({"a.jsonl": rows, "b/c.html": PAGE}),
+        "a.zip": zipped({"a.jsonl": rows, "b/c.html": PAGE}, zipfile.ZIP_STORED),
         "a.tar": tar.getvalue(),
         "a.docx": zipped(
             {"word/document.xml": f"<w:document {WORD}><w:body>{paragraph}{cell}</w:body></w:document>"}

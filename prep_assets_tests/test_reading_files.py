@@ -14,17 +14,10 @@ import pytest
 from prep_assets.errors import PrepError
 from prep_assets.sources import reading
 from prep_assets.sources.streams import zstd
+from prep_assets_tests.archives import zipped
 from prep_assets_tests.test_reading_rows import CLEAN, ROWS, TEXTS, jsonl, parquet, read, told
 
 COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}
-
-
-def zipped(members, method=zipfile.ZIP_DEFLATED):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w", method) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return stream.getvalue()
 
 
 def tarred(members):

@@ -13,6 +13,7 @@ from prep_assets.insight.report import sampling
 from prep_assets.pipeline.builds import snapshot
 from prep_assets.pipeline.card import FUNNEL
 from prep_assets_tests.projects import prose
+from prep_assets_tests.test_gate import Tampering, set_first_id
 
 EMAIL, PHONE = "lena.okoro@fernhill-mail.org", "13812345678"
 
@@ -133,6 +134,15 @@ def test_the_checklist_follows_real_checks(page, sample):
         "unchecked",
     ]
     assert "This run made no training set" in words(failed.body)
+
+
+def test_the_checklist_shows_what_the_gate_refused(project):
+    project.add("a/1", map(prose, range(12))).set("pack", {"seq_len": 512, "validation": 0})
+    project.engine = Tampering(project.engine, set_first_id(None))
+    with pytest.raises(PrepError, match="failed their checks"):
+        project.run()
+    page = report(project)
+    assert [state(page, own) for own in ("exactly one EOS", "in the vocabulary")] == ["warning", "passed"]
 
 
 def test_of_many_shards_few_are_read_and_counts_stay_exact(project, monkeypatch):

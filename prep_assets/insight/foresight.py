@@ -12,6 +12,7 @@ from prep_assets.insight.copies import MOST_DOCUMENTS, Signed, copies_among
 from prep_assets.insight.excerpts import with_ids
 from prep_assets.insight.rehearsal import Patch, PatchedShard, Rehearsal, patched
 from prep_assets.insight.runs import Run
+from prep_assets.pipeline.builds.counting import site_and_month
 from prep_assets.pipeline.builds.mixing import build_plan, build_sample
 from prep_assets.pipeline.builds.tokenizer import stored_tokenizer
 from prep_assets.pipeline.corpus import Corpus
@@ -23,7 +24,6 @@ from prep_assets.store.layout import Versions
 from prep_assets.store.schemas import PART
 from prep_assets.store.tables import column, numbers, rows_for
 from prep_assets.store.tallies import add_up
-from prep_assets.text.sites import sites_of
 
 # Newly admitted documents have no stored count. So much of them is tokenized, and the rest estimated.
 _MOST_CHARS_COUNTED, _MOST_SHARDS_COUNTED = 32_000_000, 64
@@ -144,14 +144,12 @@ class Foreseen(Run):
             parts = pa.StructArray.from_arrays([pa.array(chars), pa.array(ids)], fields=list(PART))
             starts = np.arange(len(rows) + 1, dtype=np.int32)
             counted = {"tokens": pa.array(ids + 1), "parts": pa.ListArray.from_arrays(starts, parts)}
-        origin = shard.lookup("raw_snapshot", rows, "url", "timestamp")
         return pa.table(
             {
                 "id": rows["id"],
                 "text_hash": rows["text_hash"],
                 **{name: counted[name] for name in ("tokens", "parts")},
-                "site": sites_of(column(origin, "url")),
-                "month": pc.utf8_slice_codeunits(origin["timestamp"], 0, len("2027-01")),
+                **site_and_month(shard, rows),
                 "language": rows["language"].fill_null("code" if shard.is_code else "unknown"),
             }
         )

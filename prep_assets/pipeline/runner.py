@@ -10,7 +10,7 @@ from pathlib import Path
 
 from prep_assets.engines.choice import start_engine
 from prep_assets.engines.engine import Engine
-from prep_assets.errors import Damaged, describe
+from prep_assets.errors import Damaged, GateClosed, describe
 from prep_assets.pipeline.corpus import Corpus, NotReady, key_of
 from prep_assets.pipeline.graph import ASSETS, Asset, with_ancestors
 from prep_assets.pipeline.inventory import Partition
@@ -183,7 +183,8 @@ class Runner:
             failures.pop(key, None)
             if outcome.manifest is None:
                 if not outcome.is_waiting:
-                    failures[key] = Failure(version=outcome.version, message=outcome.message)
+                    checks = outcome.error.findings if isinstance(outcome.error, GateClosed) else {}
+                    failures[key] = Failure(version=outcome.version, message=outcome.message, checks=checks)
                 continue
             history.latest.setdefault(outcome.asset, {})[key] = outcome.manifest.version
             if partition and outcome.asset == "raw_snapshot":

@@ -129,6 +129,27 @@ class _Chunks(io.RawIOBase):
         return size
 
 
+class Tapped(io.RawIOBase):
+    """A file that shows each block to `tap` as it is read."""
+
+    def __init__(self, file: BinaryIO, tap: Callable[[bytes], object]) -> None:
+        self._file, self._tap = file, tap
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        self._tap(data := self._file.read(len(buffer)))
+        buffer[: len(data)] = data
+        return len(data)
+
+
 def stream_of(chunks: Iterator[bytes]) -> BinaryIO:
     return cast(BinaryIO, io.BufferedReader(_Chunks(chunks), CHUNK_BYTES))
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -23,6 +24,8 @@ class Failure(BaseModel):
     version: str | None
     """None where the failure came before a version could be worked out."""
     message: str
+    checks: dict[str, list[Any]] = Field(default_factory=dict)
+    """What the gate found, where it was the gate that refused."""
 
 
 class History(BaseModel):

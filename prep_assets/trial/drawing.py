@@ -14,6 +14,7 @@ from prep_assets.pipeline.user_readers import read_source
 from prep_assets.sources.discovery import InputFile, open_input
 from prep_assets.sources.reading import Span
 from prep_assets.sources.records import Record
+from prep_assets.sources.streams import Tapped
 from prep_assets.store.schemas import RAW_SNAPSHOT
 from prep_assets.store.tables import write_table
 
@@ -36,28 +37,6 @@ class Seen(NamedTuple):
     """Of the batch's files."""
 
 
-class _Counting(io.RawIOBase):
-    """Tells how much of a compressed file has been read, which its records do not."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self.file, self.count = file, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self.file.seek(offset, whence)
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        data = self.file.read(len(buffer))
-        buffer[: len(data)] = data
-        self.count += len(data)
-        return len(data)
-
-
 def _windows(file: InputFile, size: int, rng: random.Random) -> list[Span]:
     """Runs of whole lines from all over a plain JSONL file."""
     spans, stride = [], file.size // _WINDOWS
@@ -76,6 +55,7 @@ def _windows(file: InputFile, size: int, rng: random.Random) -> list[Span]:
 def _look(batch: Batch, read: list[int]) -> Iterator[Record]:
     """The same records on every call. `read` is given the file bytes that they came from."""
     rng, left = random.Random(batch.key), batch.budget
+    blocks: list[int] = []  # they tell how much of a compressed file was read, which its records do not
     each = batch.budget // min(len(batch.files), _WINDOWS)
     for file in rng.sample(batch.files, len(batch.files)):
         if left <= 0:
@@ -84,20 +64,17 @@ def _look(batch: Batch, read: list[int]) -> Iterator[Record]:
         spans = _windows(file, each, rng) if is_lines and file.size > 2 * each else []
         room = each
         for span in spans or [Span()]:
+            blocks.clear()
             with open_input(file.location) as stream:
-                counting, stopped = _Counting(stream), False
-                for record in read_source(batch.source, file, span, io.BufferedReader(counting, 1 << 14)):
+                tapped = io.BufferedReader(Tapped(stream, lambda block: blocks.append(len(block))), 1 << 14)
+                covered = span.stop - span.start if span.stop else file.size
+                for record in read_source(batch.source, file, span, tapped):
                     yield record
                     room, left = room - len(record.content), left - len(record.content) - 100
-                    if stopped := not spans and room < 0:
+                    if not spans and room < 0:
+                        covered = min(sum(blocks), file.size)
                         break
-            read.append(
-                span.stop - span.start
-                if span.stop
-                else min(counting.count, file.size)
-                if stopped
-                else file.size
-            )
+            read.append(covered)
 
 
 def survey(batch: Batch) -> Seen:

@@ -52,7 +52,7 @@ def training_set(run: Run) -> Manifest | None:
 def checklist(corpus: Corpus, run: Run) -> dict[str, list[Item]]:
     return {
         "The data": [*_health(run), *_choices(run)],
-        "The training files": [*_state(corpus, run), *_gate(run)],
+        "The training files": [*_state(corpus, run), *_gate(corpus, run)],
     }
 
 
@@ -121,12 +121,15 @@ def _state(corpus: Corpus, run: Run) -> Iterator[Item]:
     )
 
 
-def _gate(run: Run) -> Iterator[Item]:
-    manifest = training_set(run)
-    findings = merge([manifest.notes["checks"]] if manifest else [])
+def _gate(corpus: Corpus, run: Run) -> Iterator[Item]:
+    manifest, refusal = training_set(run), corpus.history.failures.get("training_set", {}).get("")
+    if refusal and refusal.version == corpus.wanted_version("training_set", None):
+        findings = merge([refusal.checks])
+    else:
+        findings = merge([manifest.notes["checks"]] if manifest else [])
     for check, faults in CHECKS.items():
         title = _GATE_TITLES.get(check, f"No {faults}")
         if (own := findings.get(check)) is None:
-            yield _unchecked(title, "The project's settings leave this check out." if manifest else "")
+            yield _unchecked(title, "The project's settings leave this check out." if findings else "")
         else:
             yield _checked(title, [f"{own.faults:,} at fault: {', '.join(own.examples)}"] * bool(own.faults))

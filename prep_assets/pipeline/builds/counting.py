@@ -1,5 +1,6 @@
 """`token_counts`: the one place where the corpus is tokenized."""
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from prep_assets.pipeline.builds.tokenizer import stored_tokenizer
@@ -21,15 +22,18 @@ def build(job: Job) -> Product:
     return product
 
 
-def _count(shard: ShardFiles, tokenizer: TokenizerRef) -> ShardReport:
-    rows, texts = shard.documents("filtered_set", "language")
+def site_and_month(shard: ShardFiles, rows: pa.Table) -> dict[str, pa.Array]:
     origin = shard.lookup("raw_snapshot", rows, "url", "timestamp")
-    encoded = encode_column(texts, tokenizer)
-    strata = {
+    return {
         "site": sites_of(column(origin, "url")),
         "month": pc.utf8_slice_codeunits(origin["timestamp"], 0, len("2027-01")),
-        "language": rows["language"],
     }
+
+
+def _count(shard: ShardFiles, tokenizer: TokenizerRef) -> ShardReport:
+    rows, texts = shard.documents("filtered_set", "language")
+    encoded = encode_column(texts, tokenizer)
+    strata = site_and_month(shard, rows) | {"language": rows["language"]}
     counts = {
         "tokens": pc.sum(encoded["tokens"], min_count=0).as_py(),
         "chars": pc.sum(rows["chars"], min_count=0).as_py(),
