@@ -26,6 +26,9 @@ _UNSPACED_SCRIPTS = (
 TABLE_SIZE = 0x20000
 """The first two planes. Past them are only Han, marks that modify a character, and private use."""
 _EMOJI = 0x1F000
+# The gaps are Han, Hangul, cuneiform, hieroglyphs and Tangut: half of the table, all letters, none folded.
+_MIXED_BLOCKS = ((0, 0x3400), (0x4DC0, 0x4E00), (0xA000, 0xAC00), (0xD7A4, 0x10000))
+_MIXED_IN_SECOND_PLANE = ((0x10000, 0x12000), (0x16A00, 0x17000), (0x1BC00, 0x1BD00), (0x1CC00, _EMOJI))
 
 
 class CharacterTables(NamedTuple):
@@ -40,17 +43,16 @@ class CharacterTables(NamedTuple):
 def character_tables() -> CharacterTables:
     classes = np.full(TABLE_SIZE, LETTER, np.uint8)
     folded = np.arange(TABLE_SIZE).astype(np.uint16)
-    # The two gaps are Han and Hangul: two thirds of the table, all letters, none folded.
-    for point in (*range(0x3400), *range(0x4DC0, 0x4E00), *range(0xA000, 0xAC00), *range(0xD7A4, 0x10000)):
-        character = chr(point)
-        classes[point] = _CLASS_BY_CATEGORY.get(unicodedata.category(character)[0], OTHER)
-        key = unicodedata.normalize("NFKC", character).lower()
-        if key != character and len(key) == 1 and ord(key) < 0x10000:
-            folded[point] = ord(key)
-    # These gaps are cuneiform, hieroglyphs and ideographs.
-    for start, end in ((0x10000, 0x12000), (0x16A00, 0x17000), (0x1BC00, _EMOJI)):
-        categories = map(unicodedata.category, map(chr, range(start, end)))
-        classes[start:end] = [_CLASS_BY_CATEGORY.get(category[0], OTHER) for category in categories]
+    by_initial = np.full(128, OTHER, np.uint8)
+    by_initial[list(map(ord, _CLASS_BY_CATEGORY))] = list(_CLASS_BY_CATEGORY.values())
+    for start, end in (*_MIXED_BLOCKS, *_MIXED_IN_SECOND_PLANE):
+        categories = "".join(map(unicodedata.category, map(chr, range(start, end))))
+        classes[start:end] = by_initial[np.frombuffer(categories.encode(), np.uint8)[::2]]
+    for start, end in _MIXED_BLOCKS:
+        for character in map(chr, range(start, end)):
+            key = unicodedata.normalize("NFKC", character).lower()
+            if key != character and len(key) == 1 and ord(key) < 0x10000:
+                folded[ord(character)] = ord(key)
     classes[_EMOJI:] = SYMBOL  # also those newer than this Python
     for first, last in _UNSPACED_SCRIPTS:
         script = classes[first : last + 1]
