@@ -8,13 +8,13 @@ TESTS := prep_assets_tests
 
 .PHONY: run ui test lint test-browser test-trainers test-cluster
 
-run: $(VENV)/.with-prep  ## Build a training set from the sample project
+run: $(VENV)/.with-prep $(VENV)/.kernels  ## Build a training set from the sample project
 	@$(BIN)/prep run -p data
 
-ui: $(VENV)/.with-prep  ## Open Dagster's web UI on the sample project
+ui: $(VENV)/.with-prep $(VENV)/.kernels  ## Open Dagster's web UI on the sample project
 	@$(BIN)/prep ui -p data
 
-test: $(VENV)/.with-dev
+test: $(VENV)/.with-dev $(VENV)/.kernels
 	$(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore=$(TESTS)/,browser trainers cluster)
 
 lint: $(VENV)/.with-dev
@@ -36,6 +36,11 @@ test-cluster: $(VENV)/.with-dev $(VENV)/.with-ray $(VENV)/.with-s3  ## Ray and S
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "prep needs Python 3.11 or later: make PYTHON=...")'
 	$(PYTHON) -m venv $(VENV)
+
+# numba's cache misses a change in what a kernel takes from another file, as after `git pull`.
+$(VENV)/.kernels: $(shell grep -rlE '^@(kernel|inlined)' --include='*.py' prep_assets) | $(BIN)/python
+	@find prep_assets -name '*.nb[ic]' -delete
+	@touch $@
 
 $(VENV)/.with-prep: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e .

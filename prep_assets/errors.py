@@ -26,6 +26,14 @@ class Dropped(Exception):
         self.detail = detail
 
 
+class Incomplete(Dropped):
+    """Part of one document cannot be read. `text` is the rest, which is kept with the detail as a note."""
+
+    def __init__(self, reason: str, detail: str = "", text: str = "") -> None:
+        super().__init__(reason, detail)
+        self.text = text
+
+
 class Damaged(Exception):
     """A file of the store is gone, or fails its checksum. The run builds it again."""
 

@@ -204,7 +204,9 @@ def test_a_parser_that_hangs_or_crashes_costs_one_document(parser, reason, monke
 def test_a_killed_document_is_remembered(project):
     project.add("a/1", [{"raw_html": f"<p>{prose(row)}</p>"} for row in range(2)]).run("raw_snapshot")
     first, second = (row["id"] for row in project.rows("raw_snapshot"))
-    (killed := project.folder / ".prep" / "killed" / "1-auto").mkdir(parents=True)
+    (killed := project.folder / ".prep" / "killed" / f"{ASSETS['extracted_text'].code_version}-auto").mkdir(
+        parents=True
+    )
     (killed / first).write_text('["parser_timeout", "not done after 30 CPU seconds"]')
     project.run("extracted_text")
     assert [row["id"] for row in project.rows("extracted_text")] == [second]

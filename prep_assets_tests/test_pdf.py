@@ -3,6 +3,7 @@ import textwrap
 import pytest
 
 from prep_assets.errors import Dropped
+from prep_assets.insight.health import all_warnings
 from prep_assets.stages.extract.pdf import pdf_to_markdown
 from prep_assets.stages.extract.pdf.reading import read_pages
 
@@ -138,6 +139,16 @@ STAMP = put("Downloaded from the archive of the Harbour Review, volume 12", 60, 
 )
 def test_scanned_pages_are_known(page, is_scan):
     assert [page.is_scan for page in read_pages(pdf(TEXT, page))] == [False, is_scan]
+
+
+def test_a_scanned_page_among_text_is_recorded(project):
+    (project.folder / "ferry.pdf").write_bytes(pdf(TEXT, picture(), TEXT.replace(" 60 ", " 70 ")))
+    project.set("sources.papers.path", "ferry.pdf").run("cleaned_text")
+    (row,) = project.rows("extracted_text")
+    assert row["text"].startswith(FIRST)
+    assert row["detail"] == "1 of 3 pages are pictures without text, and need OCR (p. 2)"
+    assert any("1 of its documents are kept without" in own for own in all_warnings(project.corpus))
+    assert "need OCR (p. 2)" in " ".join(project.cli("explain", row["id"]).stdout.split())
 
 
 LOCK = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >> /ID [<00> <00>]"

@@ -133,6 +133,8 @@ def tell(run: Run, found: Found) -> Story:
     story = Story(found.id, partition.name, label(partition.batch), origin, fate)
     reached = FUNNEL[: FUNNEL.index(fate.stage) + 1]
     texts = _add_steps(story, found, raw, reached)
+    if "cleaned_text" in reached and (lost := _row(found, "extracted_text", "detail")["detail"]):
+        story.notes.append(f"Not all of it was read: {label(lost)}.")
     if "deduped_set" in reached:
         _add_copies(story, run, found, texts["cleaned_text"])
     if "quality_scores" in found.shard.paths and "deduped_set" in (reached[:-1] if fate.reason else reached):

@@ -1,7 +1,8 @@
 """The one way in which hot loops are compiled, and the array types that they take.
 
 numba's disk cache notices edits to a kernel's own file only. So tables are passed as arguments, and
-after editing an `inlined` function or a constant that other modules use, delete the `*.nbi` files.
+after editing an `inlined` function or a constant that other modules use, delete the `*.nbi` files,
+as `make` does.
 """
 
 from collections.abc import Callable

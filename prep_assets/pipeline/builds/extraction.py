@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prep_assets.config.project import Extractor
-from prep_assets.errors import Dropped
+from prep_assets.errors import Dropped, Incomplete
 from prep_assets.pipeline.job import Job
 from prep_assets.pipeline.shards import ShardFiles
 from prep_assets.stages.extract.dispatch import PLAIN_FORMATS, is_really_html, to_markdown
@@ -23,9 +23,15 @@ from prep_assets.text.decoding import decode_bytes
 
 def build(job: Job) -> Product:
     extractor = job.recipe.settings["extractor"]
-    return job.map_shards(
+    product = job.map_shards(
         _extract, extractor, job.corpus.store.root / "killed" / f"{job.recipe.code_version}-{extractor}"
     )
+    if count := product.tally.counts.get("incomplete"):
+        product.warnings.append(
+            f"{count:,} of its documents are kept without their scanned pages. "
+            "The `detail` column and `prep explain` name the pages."
+        )
+    return product
 
 
 def _extract(shard: ShardFiles, extractor: Extractor, killed: Path) -> ShardReport:
@@ -55,6 +61,8 @@ def _extract(shard: ShardFiles, extractor: Extractor, killed: Path) -> ShardRepo
                     continue
                 raw, form, is_utf8, is_plain[row] = text.encode(), "html", True, False
             made[row] = watched(to_markdown, raw, form, is_utf8, declared, own["title"], extractor)
+        except Incomplete as part:
+            made[row], details[row] = part.text, part.detail
         except Dropped as dropped:
             if isinstance(dropped, Killed):
                 write_json(killed / own["id"], [dropped.reason, dropped.detail])
@@ -69,4 +77,7 @@ def _extract(shard: ShardFiles, extractor: Extractor, killed: Path) -> ShardRepo
         EXTRACTED_TEXT,
         {"id": rows["id"], **text_columns(texts, changes), "reason": reasons, "detail": details},
     )
-    return shard.write("extracted_text", table, texts=texts)
+    incomplete = sum(not reasons[row] and details[row] is not None for row in others.tolist())
+    return shard.write(
+        "extracted_text", table, texts=texts, counts={"incomplete": incomplete} if incomplete else {}
+    )

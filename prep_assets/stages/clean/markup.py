@@ -4,8 +4,8 @@ Each function searches a copy of the text in which code is blanked out, and edit
 """
 
 import html
+import math
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from html.entities import html5
 
@@ -55,7 +55,7 @@ _ABOUT_MARKUP = re.compile(
     r"""|[(=+,] ?["']\ue001|\ue001["'] ?[;)+]|<\?php|</[a-z]+[\w:-]*>|\{\{|=>|return \(""",
     re.IGNORECASE | re.ASCII,
 )
-_NEAR = 300
+_NEAR, _LONGEST_MENTION = 300, 20
 _TAGS_PER_MENTION = 25
 _REMOVED_WHOLE = frozenset(("script", "style", "ref"))
 _NEVER_CLOSED = frozenset(("br", "hr", "img", "wbr"))
@@ -105,10 +105,13 @@ def decode_entities(text: str) -> str:
     if not _ENTITY.search(text):
         return text
     visible = _hide_code(text)
-    mentions = [match.start() for match in _ABOUT_ENTITIES.finditer(visible)]
-    edits = []
+    edits, mention, searched = [], -math.inf, 0
     for match in _ENTITY.finditer(visible):
-        if bisect_left(mentions, match.start() - _NEAR) < bisect_left(mentions, match.end() + _NEAR):
+        # Only around entities, and no stretch twice: a whole book may have just one.
+        start, end = max(searched, match.start() - _NEAR), match.end() + _NEAR
+        found = _ABOUT_ENTITIES.finditer(visible, start, end + _LONGEST_MENTION)
+        mention, searched = max((own.start() for own in found if own.start() < end), default=mention), end
+        if mention >= match.start() - _NEAR:
             continue
         if re.fullmatch(r"""[(, ]["']&[^"']*["'][),;]""", text[max(0, match.start() - 2) : match.end() + 2]):
             continue  # a string in a program
