@@ -42,6 +42,32 @@ def test_code_tables_headings_list_items_and_short_phrases_stay():
     assert without_templates(texts) == texts
 
 
+def test_a_wrapped_sentence_goes_whole_or_not_at_all():
+    shared = "This program is free software, and you are welcome to pass it\non to others under certain conditions."
+    kept = [
+        f"{body(n)}\n\nCode page {n} is one of several extensions to the usual\ncharacter set of the terminal.\n"
+        f"The following table shows each of the characters that are in\nCode page {n}.\n\n{body(100 + n)}"
+        for n in range(12)
+    ]
+    assert without_templates([f"{own}\n\n{shared}" for own in kept]) == kept
+
+
+def test_a_banner_without_a_full_stop_goes_from_text_with_a_line_for_each_paragraph():
+    banner = "Subscribe to our newsletter for all of the latest offers"
+    kept = [f"{body(n)} {body(n + 100)} It ends without a stop" for n in range(12)]
+    assert without_templates([f"{banner}\n{own}\n{banner}" for own in kept]) == kept
+
+
+def test_what_a_heading_a_colon_or_a_term_announces_stays_and_so_does_what_announces():
+    texts = [
+        f"{body(n)}\n\n{body(n + 100)}\n\n## Bugs\n\nNone is known at the time of writing.\n\n--help\n"
+        f"    Display this help text and exit.\n\nIt prints:\n\nThe operation completed successfully.\n\n"
+        f"{body(n + 200)}\n\nMore about this can be found at:\n\nhttps://example.org/{n}"
+        for n in range(12)
+    ]
+    assert without_templates(texts) == texts
+
+
 def test_a_section_number_at_the_top_stays():
     texts = [f"一\n\n{body(n)}" for n in range(12)]
     assert without_templates(texts) == texts

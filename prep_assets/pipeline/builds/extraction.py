@@ -11,7 +11,7 @@ from prep_assets.errors import Dropped, Incomplete
 from prep_assets.pipeline.job import Job
 from prep_assets.pipeline.shards import ShardFiles
 from prep_assets.stages.extract.dispatch import PLAIN_FORMATS, is_really_html, to_markdown
-from prep_assets.stages.extract.watchdog import Killed, watched
+from prep_assets.stages.extract.watchdog import Document, Killed, watched_each
 from prep_assets.stages.extract.wrapping import mend_wrapped_lines
 from prep_assets.store.files import file_sizes, read_json, write_json
 from prep_assets.store.manifests import Product, ShardReport
@@ -43,31 +43,40 @@ def _extract(shard: ShardFiles, extractor: Extractor, killed: Path) -> ShardRepo
         ready = content if is_ready.all() else content.filter(is_ready)
         is_ready[is_ready] = ~pc.match_substring_regex(ready, "</[a-zA-Z]|<br").to_numpy(zero_copy_only=False)
 
-    made: list[str | None] = [None] * len(rows)
-    reasons: list[str | None] = [None] * len(rows)
-    details: list[str | None] = [None] * len(rows)
+    answers: dict[int, str | Dropped] = {}
+    to_parse: dict[int, Document] = {}
     remembered, is_plain = file_sizes(killed), is_plain.copy()
     others = np.flatnonzero(~is_ready)
     for row, own in zip(others.tolist(), rows.drop_columns("content").take(others).to_pylist(), strict=True):
-        raw, form, is_utf8 = content[row].as_py(), own["format"], own["encoding"] == "utf-8"
+        raw = memoryview(content[row].as_buffer()).cast("B")
+        form, is_utf8 = own["format"], own["encoding"] == "utf-8"
         declared = own["encoding"] or own["declared_encoding"]
-        try:
-            if own["id"] in remembered:  # so that the result does not depend on how busy the machine is
-                raise Dropped(*read_json(killed / own["id"]))
-            if is_plain[row]:
-                text = raw.decode() if is_utf8 else decode_bytes(raw, declared)
-                if shard.is_code or not is_really_html(text):
-                    made[row] = None if is_utf8 else text
-                    continue
-                raw, form, is_utf8, is_plain[row] = text.encode(), "html", True, False
-            made[row] = watched(to_markdown, raw, form, is_utf8, declared, own["title"], extractor)
-        except Incomplete as part:
-            made[row], details[row] = part.text, part.detail
-        except Dropped as dropped:
-            if isinstance(dropped, Killed):
-                write_json(killed / own["id"], [dropped.reason, dropped.detail])
-            made[row], reasons[row], details[row] = "", dropped.reason, dropped.detail or None
+        if own["id"] in remembered:  # so that the result does not depend on how busy the machine is
+            answers[row] = Dropped(*read_json(killed / own["id"]))
+            continue
+        if is_plain[row]:
+            text = str(raw, "utf-8") if is_utf8 else decode_bytes(bytes(raw), declared)
+            if shard.is_code or not is_really_html(text):
+                if not is_utf8:
+                    answers[row] = text
+                continue
+            raw, form, is_utf8, is_plain[row] = memoryview(text.encode()), "html", True, False
+        to_parse[row] = Document(raw, (form, is_utf8, declared, own["title"], extractor))
+    for row, answer in zip(to_parse, watched_each(to_markdown, to_parse.values()), strict=True):
+        if isinstance(answer, Killed):
+            write_json(killed / rows["id"][row].as_py(), [answer.reason, answer.detail])
+        answers[row] = answer
 
+    made: list[str | None] = [None] * len(rows)
+    reasons: list[str | None] = [None] * len(rows)
+    details: list[str | None] = [None] * len(rows)
+    for row, answer in answers.items():
+        if isinstance(answer, Incomplete):
+            made[row], details[row] = answer.text, answer.detail
+        elif isinstance(answer, Dropped):
+            made[row], reasons[row], details[row] = "", answer.reason, answer.detail or None
+        else:
+            made[row] = answer
     changes = pa.array(made, pa.large_string())
     texts = with_changes(content.view(pa.large_string()), changes)
     if not shard.is_code and is_plain.any():
@@ -77,7 +86,7 @@ def _extract(shard: ShardFiles, extractor: Extractor, killed: Path) -> ShardRepo
         EXTRACTED_TEXT,
         {"id": rows["id"], **text_columns(texts, changes), "reason": reasons, "detail": details},
     )
-    incomplete = sum(not reasons[row] and details[row] is not None for row in others.tolist())
+    incomplete = sum(isinstance(answer, Incomplete) for answer in answers.values())
     return shard.write(
         "extracted_text", table, texts=texts, counts={"incomplete": incomplete} if incomplete else {}
     )

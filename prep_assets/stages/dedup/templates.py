@@ -4,26 +4,20 @@ Counting comes first, over a whole batch, and removal second. Both see a text as
 lines, so code, tables, formulas and headings are never touched.
 """
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from prep_assets.stages.dedup.template_cuts import Run, without_runs
 from prep_assets.text.buffers import Texts
 from prep_assets.text.compiled import I64, U8, U64, Bools, inlined, kernel, mix64
 from prep_assets.text.markdown import PROSE, split_lines
 
 LEAST_DOCUMENTS = 5
-# "Yes." and "子曰：" recur because the language does. So what is short counts only as a whole line at either
-# end of a text, and in a dialogue, where whole turns recur, only what is longer than a stock phrase counts.
-_LEAST_BYTES, _LEAST_BYTES_IN_DIALOGUE, _EDGE_LINES = 24, 75, 2
-_LEAST_BYTES_AT_EDGE = 4  # less is the number of a section: "一", "IV"
-# A text that is mostly shared lines, and long ones, is a reprint with something added: those are its body.
-_MOST_BYTES_IF_MAJORITY = 1000
-_LIST_ITEM = re.compile(rb"\s*(?:[-*+]|\d{1,3}[.)]) ")
-_COLONS = (b":", "：".encode())
+# Two lines from an edge may have a blank one between them.
+_EDGE_LINES = 3
 _SPACE, _STOP, _EXCLAMATION, _QUESTION = b" .!?"
 
 
@@ -134,18 +128,16 @@ def remove_templates(column: pa.Array, sites: U64, templates: U64, *, is_dialogu
     for group in np.split(cuts, np.flatnonzero(np.diff(owners)) + 1) if cuts.size else ():
         text, own_lines = found.texts[group[0]], found.lines[group]
         base = texts.offsets[text]
-        # Two lines from an edge may have a blank one between them.
-        inside = np.minimum(own_lines - lines.bounds[text], lines.bounds[text + 1] - 1 - own_lines)
         spans = zip(
             (lines.starts[own_lines] - base).tolist(),
             (found.starts[group] - base).tolist(),
             (lines.ends[own_lines] - base).tolist(),
-            (inside < 2 * _EDGE_LINES - 1).tolist(),
+            (own_lines - lines.bounds[text] < _EDGE_LINES).tolist(),
+            (lines.bounds[text + 1] - own_lines <= _EDGE_LINES).tolist(),
             strict=True,
         )
-        changes[text] = _without(
-            texts.data[base : texts.offsets[text + 1]].tobytes(), list(spans), is_dialogue
-        )
+        content = texts.data[base : texts.offsets[text + 1]].tobytes()
+        changes[text] = without_runs(content, [Run(*span) for span in spans], is_dialogue)
     return pa.array(changes, pa.large_string())
 
 
@@ -160,27 +152,3 @@ def _closing_runs(is_template: Bools, lines: I64) -> I64:
             count -= int(is_last)
             firsts[count] = index
     return firsts[count:]
-
-
-def _without(text: bytes, runs: list[tuple[int, int, int, bool]], is_dialogue: bool) -> str | None:
-    pieces, at, removed = [], 0, 0
-    for line_start, start, end, at_edge in runs:
-        whole = start == line_start
-        least = (
-            _LEAST_BYTES_IN_DIALOGUE
-            if is_dialogue
-            else _LEAST_BYTES_AT_EDGE
-            if whole and at_edge
-            else _LEAST_BYTES
-        )
-        # An ingredient in a list, or "Parameters:" before one, is content however often it stands.
-        structural = _LIST_ITEM.match(text, line_start) or text.endswith(_COLONS, start, end)
-        if end - start < least or (structural and not at_edge):
-            continue
-        pieces.append(text[at:start])
-        at, removed = end, removed + end - start
-        if whole:
-            at += 1 + ((start == 0 or text.endswith(b"\n\n", 0, start)) and text.startswith(b"\n", at + 1))
-    if not removed or (2 * removed > len(text) and removed > _MOST_BYTES_IF_MAJORITY):
-        return None
-    return b"".join([*pieces, text[at:]]).decode().strip("\n")
