@@ -14,6 +14,7 @@ from pathlib import Path
 
 import trafilatura
 from resiliparse.extract.html2text import extract_plain_text
+from threadpoolctl import threadpool_limits
 
 from benchmarks.extraction_gold import gold_pages, load_measure
 from prep_assets.errors import Dropped
@@ -45,6 +46,9 @@ def main() -> None:
     arguments = parser.parse_args()
     pages = gold_pages(arguments.shared)[:: arguments.every]
     texts: dict[str, dict[str, str]] = {name: {} for name in EXTRACTORS}
+    threadpool_limits(1)  # as in a worker
+    for extract in EXTRACTORS.values():  # loading is paid once in a process
+        extract(pages[0]["html"])
     nanoseconds: Counter[str] = Counter()
     for at in range(0, len(pages), _PAGES_PER_TURN):
         for name, extract in EXTRACTORS.items():

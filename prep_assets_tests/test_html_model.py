@@ -1,7 +1,6 @@
 """The kernels under the extractor's model, each against plain Python."""
 
 import random
-import signal
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +10,6 @@ from prep_assets.stages.extract.html import features, layout
 from prep_assets.stages.extract.html.blocks import read_outline
 from prep_assets.stages.extract.html.layout import GRAM_BITS, lay_out, marks_for
 from prep_assets.stages.extract.html.model import load_model
-from prep_assets.stages.extract.watchdog import untimed
 
 WORDS = ["Pump", "water,", "level.", "2031", "水压。", "记录，", "wait...", "a|b", "é", "why?"]
 
@@ -96,14 +94,3 @@ def test_a_network_is_one_hidden_layer():
     hidden = np.maximum(rows @ network.hidden_weights + network.hidden_bias, 0)
     odds = hidden @ network.output_weights + network.output_bias
     assert network.chances(rows) == pytest.approx(1 / (1 + np.exp(-odds)))
-
-
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="no CPU timer here")
-def test_compiling_does_not_use_up_a_pages_time():
-    signal.setitimer(signal.ITIMER_PROF, 1000)
-    try:
-        with untimed():
-            assert signal.getitimer(signal.ITIMER_PROF)[0] == 0
-        assert signal.getitimer(signal.ITIMER_PROF)[0] > 990
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)

@@ -5,12 +5,12 @@ import multiprocessing
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any
+from typing import Any, NamedTuple
 
 from prep_assets.engines.children import collect_garbage_rarely, follow_parent
 from prep_assets.errors import Dropped
@@ -18,9 +18,8 @@ from prep_assets.errors import Dropped
 # In CPU seconds, which a busy machine does not change. The slowest real documents take a twentieth of this.
 SECONDS, SECONDS_PER_MB = 30.0, 10.0
 _MOST_MEMORY = 6_000_000_000
-_SHARED_BYTES = (
-    4_000_000  # a page goes through memory that both see: through the pipe it costs a tenth of parsing
-)
+# Documents go in batches, through memory that both see. Each of the two saves a tenth of a page's parsing.
+_SHARED_BYTES, _BATCH = 4_000_000, 32
 _WALL_FACTOR = 10  # for a parser that hangs without working
 
 
@@ -28,23 +27,55 @@ class Killed(Dropped):
     """The parser did not answer."""
 
 
+class Document(NamedTuple):
+    content: bytes | memoryview
+    arguments: tuple[Any, ...]
+
+
 def watched(function: Callable[..., str], content: bytes, *arguments: Any) -> str:
     """Call a module-level function on a document's bytes."""
-    seconds = SECONDS + SECONDS_PER_MB * len(content) / 1e6
-    if not _sidecar()[0].is_alive():  # it died between documents, which is not this one's fault
+    (answer,) = watched_each(function, [Document(content, arguments)])
+    if isinstance(answer, Dropped):
+        raise answer
+    return answer
+
+
+def watched_each(function: Callable[..., str], documents: Iterable[Document]) -> Iterator[str | Dropped]:
+    """For each document, its text or why it has none."""
+    from prep_assets.engines.exchange import grouped  # it imports Arrow, which the watched process can spare
+
+    for batch in grouped(documents, lambda own: max(len(own.content), _SHARED_BYTES / _BATCH), _SHARED_BYTES):
+        try:
+            yield from _ask(function, batch)
+        except Killed as killed:
+            if len(batch) == 1:
+                yield killed
+            else:  # alone, each shows whether it was at fault
+                for document in batch:
+                    yield from watched_each(function, [document])
+
+
+def _ask(function: Callable[..., str], batch: list[Document]) -> list[str | Dropped]:
+    if not _sidecar()[0].is_alive():  # it died between documents, which is no fault of these
         _sidecar.cache_clear()
     process, pipe, shared = _sidecar()
+    calls, end = [], 0
+    for content, arguments in batch:
+        start, end = end, end + len(content)
+        if fits := end <= len(shared):
+            shared[start:end] = content
+        limit = SECONDS + SECONDS_PER_MB * len(content) / 1e6
+        calls.append((limit, slice(start, end) if fits else bytes(content), arguments))
+    seconds = max(limit for limit, _, _ in calls)
     try:
-        if fits := len(content) <= len(shared):
-            shared[: len(content)] = content
-        pipe.send((seconds, function, len(content) if fits else content, arguments))
+        pipe.send((function, calls))
         # A second at a time, so that a run which was suspended has not used its time up.
         has_answered = any(pipe.poll(1) for _ in range(round(seconds * _WALL_FACTOR)))
         answer = pipe.recv() if has_answered else TimeoutError
     except (EOFError, ConnectionError):
         process.join()
         answer = TimeoutError if process.exitcode == -getattr(signal, "SIGPROF", 0) else EOFError
-    if isinstance(answer, str):
+    if isinstance(answer, list):
         return answer
     if isinstance(answer, Exception):
         raise answer
@@ -101,16 +132,30 @@ def _serve(pipe: Connection, shared: Any) -> None:
     pipe.send(None)
     while True:
         try:
-            seconds, function, sent, arguments = pipe.recv()
+            function, calls = pipe.recv()
         except EOFError:
             return
-        if sys.platform != "win32":
-            signal.setitimer(signal.ITIMER_PROF, seconds)  # unhandled, so it ends even a loop in C
         try:
-            content = sent if isinstance(sent, bytes) else memoryview(shared)[:sent].tobytes()
-            answer = function(content, *arguments).encode("utf-8", "replace").decode()
-        except (Dropped, ImportError) as error:
-            answer = error
-        except Exception as error:
-            answer = Dropped("extraction_error", f"{type(error).__name__}: {error}"[:300])
-        pipe.send(answer)
+            pipe.send([_call(function, memoryview(shared), *call) for call in calls])
+        except ImportError as error:
+            pipe.send(error)
+
+
+def _call(
+    function: Callable[..., str],
+    shared: memoryview,
+    seconds: float,
+    sent: slice | bytes,
+    arguments: tuple[Any, ...],
+) -> str | Dropped:
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_PROF, seconds)  # unhandled, so it ends even a loop in C
+    try:
+        content = sent if isinstance(sent, bytes) else shared[sent].tobytes()
+        return function(content, *arguments).encode("utf-8", "replace").decode()
+    except ImportError:
+        raise
+    except Dropped as dropped:
+        return dropped.with_traceback(None)  # which would hold on to the parsed document
+    except Exception as error:
+        return Dropped("extraction_error", f"{type(error).__name__}: {error}"[:300])
