@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     import dagster as dg
     import pyarrow as pa
 
+__version__ = "0.1.0"
 __all__ = ["build_definitions", "load_table"]
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
+import yaml
 
 import prep_assets
 from prep_assets.cli.main import main
@@ -150,6 +151,23 @@ def test_show_prints_json_lines_when_piped(built_sample, prep):
 def test_a_slip_gets_one_line_and_a_failing_exit(built_sample, prep, arguments, expected):
     out, err = prep(built_sample, *arguments, code=1)
     assert out == "" and expected in err and err.count("\n") == 1
+
+
+def test_a_project_named_without_p_or_left_in_the_folder_above_is_pointed_to(built_sample, capfd):
+    with pytest.raises(SystemExit):
+        main(["run", str(built_sample.folder)])
+    assert f"-p {built_sample.folder}" in capfd.readouterr().err
+    assert main(["status", "-p", str(built_sample.folder / "inputs" / "news")]) == 1
+    assert f"-p {built_sample.file}" in capfd.readouterr().err
+
+
+def test_the_trainer_never_resumes_from_another_training_sets_checkpoints(sample):
+    def folder():
+        return yaml.safe_load((sample.out / "llamafactory" / "train.yaml").read_text())["output_dir"]
+
+    before = folder()
+    sample.set("mix.seed", 7).run()
+    assert folder() != before
 
 
 def test_text_cannot_steer_the_terminal():

@@ -16,6 +16,7 @@ from prep_assets.insight.excerpts import label, masked
 from prep_assets.insight.positions import Published
 from prep_assets.pipeline.builds import shuffling, snapshot
 from prep_assets.pipeline.card import FUNNEL
+from prep_assets_tests.archives import zipped
 from prep_assets_tests.projects import prose
 
 EMAIL, PHONE = "lena.okoro@fernhill-mail.org", "13812345678"
@@ -85,6 +86,21 @@ def test_copies_point_both_ways_and_several_documents_may_share_a_url(project, e
     assert second["duplicate_of"]["fate"]["reason"] is None
     assert [own["after"] for own in second["differences"]] == ["Reprinted with thanks."]
     assert len(explain(project, "http://example.org/story#top", "--json")) == 2
+
+
+def test_an_input_file_is_found_by_its_name_or_path_and_an_archive_by_its_own(project, explain, monkeypatch):
+    monkeypatch.setattr(lookup, "_FEW_FILES", 0)
+    project.add("web/a", [prose(1), prose(2)])
+    (project.folder / "inputs/web/a/说明.txt").write_text(prose(3))
+    (project.folder / "inputs/web/a/more.zip").write_bytes(zipped({"x.txt": prose(4), "y.txt": prose(5)}))
+    project.run()
+    ids = {}
+    for row in project.rows("filtered_set"):
+        ids.setdefault(row["file"].partition("!")[0], []).append(row["id"])
+    assert [len(own) for own in ids.values()] == [2, 2, 1]
+    for name, own in ids.items():
+        for path in (name, f"web/a/{name}", project.folder / "inputs/web/a" / name):
+            assert [story["id"] for story in explain(project, path, "--json")] == own
 
 
 def test_what_a_stage_changed_is_shown_masked_and_inert(project, explain):

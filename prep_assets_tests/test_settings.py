@@ -79,6 +79,12 @@ def test_a_slip_gets_one_line_that_names_the_file_and_the_field(write, text, exp
     assert expected in str(caught.value) and "\n" not in str(caught.value)
 
 
+def test_a_list_of_wrong_items_is_not_also_called_empty(write):
+    with pytest.raises(PrepError) as raised:
+        load_project(write("sources: {a: {path: a}}\nrules: {languages: [chinese, english]}"))
+    assert len(str(raised.value).splitlines()) <= 2 and "at least 1 item" not in str(raised.value)
+
+
 def test_a_base_keeps_its_own_paths_and_blame_but_not_its_output(write, tmp_path):
     base = "sources:\n  a: {path: ../inputs, rules: {min_chars: 9}}\n  b: {path: x}\noutput: theirs\n"
     write(base + "tokenizer: {train: {vocab_size: 500}}\n", "base/prep.yaml")

@@ -30,6 +30,7 @@ class Bars(Progress):
         self._tasks: dict[str, rich.TaskID] = {}
         self._added: Counter[str] = Counter()
         self._done: Counter[str] = Counter()
+        self._finished: Counter[str] = Counter()
         self._started: dict[str, float] = {}
         self._last_line = time.monotonic()
         self._lock = threading.Lock()
@@ -63,7 +64,8 @@ class Bars(Progress):
 
     def finish(self, asset: str) -> None:
         with self._lock:
-            if asset in self._tasks:
+            if self._added[asset] > self._finished[asset]:
+                self._finished[asset] = self._added[asset]
                 self._line(asset)
 
     def say(self, message: str) -> None:

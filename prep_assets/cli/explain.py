@@ -1,18 +1,15 @@
 """`prep explain`."""
 
-import sys
 from argparse import Namespace
-from importlib.abc import MetaPathFinder
-
-import pyarrow as pa
 
 from prep_assets.cli.quoting import heading, print_changes, quote
 from prep_assets.cli.terminal import note, print_json, print_table, say, size
+from prep_assets.engines.children import start_arrow_without_pandas
 from prep_assets.errors import PrepError
 from prep_assets.insight.charts import against, beside_limit, figure
 from prep_assets.insight.positions import Place, Published, TrainingRow
 from prep_assets.insight.runs import last_run
-from prep_assets.insight.story import Copy, Fate, Step, Story, fate_of, find, tell
+from prep_assets.insight.story import MOST_FROM_FILE, Copy, Fate, Step, Story, fate_of, find, tell
 from prep_assets.pipeline.corpus import Corpus
 
 _MOST_STORIES, _MOST_LISTED = 5, 50
@@ -24,18 +21,8 @@ _STEPS = {
 }
 
 
-class _WithoutPandas(MetaPathFinder):
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
-            raise ImportError(name)
-
-
 def execute(options: Namespace) -> None:
-    # Arrow's first conversion loads pandas, only to ask whether a list is a Series. That takes half as long
-    # as all the rest, so it is made while pandas cannot be found. Arrow remembers the answer.
-    sys.meta_path.insert(0, _WithoutPandas())
-    pa.array([])
-    del sys.meta_path[0]
+    start_arrow_without_pandas()
     corpus = Corpus.open(options.project)
     (_explain_document if options.row is None else _explain_row)(corpus, options)
 
@@ -50,7 +37,7 @@ def _explain_document(corpus: Corpus, options: Namespace) -> None:
     run = last_run(corpus)
     found = find(run, options.document)
     if len(found) > 1:
-        note(f"{len(found):,} documents have this URL.")
+        note(f"{'At least ' * (len(found) == MOST_FROM_FILE)}{len(found):,} documents match.")
     for number, own in enumerate(found[:_MOST_LISTED]):
         if options.json:
             print_json(tell(run, own))

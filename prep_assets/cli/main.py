@@ -6,8 +6,10 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
+from prep_assets import __version__
 from prep_assets.engines.children import collect_garbage_rarely
 from prep_assets.errors import Damaged, PrepError
 
@@ -26,6 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     project = {"metavar": "FILE_OR_FOLDER", "help": "the project file (default: ./prep.yaml)"}
     parser.add_argument("-p", "--project", default=".", **project)  # type: ignore[arg-type]
+    parser.add_argument("--version", action="version", version=f"prep {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, description: str) -> argparse.ArgumentParser:
@@ -70,7 +73,9 @@ def _parser() -> argparse.ArgumentParser:
 
     explain = command("explain", "tell one document's story, or which documents a training row holds")
     subject = explain.add_mutually_exclusive_group(required=True)
-    subject.add_argument("document", metavar="ID | URL", nargs="?", help="an id, the start of one, or a URL")
+    subject.add_argument(
+        "document", metavar="ID | URL | FILE", nargs="?", help="an id or its start, a URL, or an input file"
+    )
     subject.add_argument("--row", metavar="N", type=int, help="a row of the training set, from 0")
     explain.add_argument("--split", choices=["train", "validation"], default="train", help="of --row")
     explain.add_argument("--json", action="store_true", help="print the story as JSON")
@@ -118,7 +123,10 @@ def program() -> NoReturn:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options, unknown = (parser := _parser()).parse_known_args(arguments)
+    if unknown:
+        hint = f". To name the project: -p {unknown[0]}" if Path(unknown[0]).exists() else ""
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
     # The driver does no linear algebra, and OpenBLAS's idle threads would spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

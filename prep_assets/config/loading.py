@@ -41,7 +41,9 @@ def load_project(file_or_folder: str | Path) -> ProjectFile:
         names = (path / FILE_NAME, path / "prep.yml")
         path = next((name for name in names if name.exists()), names[0])
     if not path.is_file():
-        hint = similar_path(path) or "`prep init` writes one; `-p` points at another."
+        above = next((own for own in path.parents[1:] if (own / path.name).is_file()), None)
+        hint = (above and f"For the one above, add `-p {above / path.name}`.") or similar_path(path)
+        hint = hint or "`prep init` writes one; `-p` points at another."
         raise PrepError(f"There is no project file at {path}. {hint}")
     written = _read_with_bases(path, ())
     try:
@@ -51,6 +53,8 @@ def load_project(file_or_folder: str | Path) -> ProjectFile:
         errors = [
             error for error in invalid.errors() if error["type"] == "extra_forbidden"
         ] or invalid.errors()
+        # Likewise a list whose items are wrong also counts as too short.
+        errors = [error for error in errors if error["type"] != "too_short" or not error["input"]] or errors
         lines = dict.fromkeys(_describe(path, written, *_explain(error)) for error in errors)
         raise PrepError("\n".join(lines)) from None
 

@@ -117,7 +117,8 @@ def write_extras(target: Target, streams: Sequence[Stream]) -> None:
         "gradient_accumulation_steps": 8,
         "lr_scheduler_type": "cosine",
         "logging_steps": 10,
-        "output_dir": "saves",
+        # The trainer resumes from any checkpoint that it finds there, even one of other data or another model.
+        "output_dir": f"saves/{target.data_version[:8]}",
         "report_to": "none",
     }
     head = (

@@ -36,6 +36,7 @@ class Bucket(NamedTuple):
 class Target:
     folder: Path
     scratch: Path
+    data_version: str
     tokenizer: TokenizerRef
     pack: Pack
     hub_name: str | None

@@ -1,8 +1,12 @@
-"""Finding documents by id or URL among many files, without opening them all each time."""
+"""Finding documents by id, URL or file among many files, without opening them all each time."""
 
 import io
-from collections.abc import Iterator, Sequence
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,12 +36,12 @@ class Found(NamedTuple):
 def files_holding(
     folder: Path, names: Sequence[str], field: str, values: Sequence[str], keep_in: Path
 ) -> Sequence[int]:
-    """Which of these files may have one of the values in a column of URLs or of ids. An id's start will do.
+    """Which of these files may have one of the values in a column of URLs, files or ids. An id's start will do.
 
     For more than a few files, the first call leaves a sorted table of 8 bytes a row in `keep_in`. That is the
     folder of the version which the files belong to, so the table never goes out of date, and goes with it.
     """
-    if len(names) <= _FEW_FILES or (field != "url" and min(map(len, values)) < _STEM_CHARS):
+    if len(names) <= _FEW_FILES or (field == "id" and min(map(len, values)) < _STEM_CHARS):
         return range(len(names))
     path = keep_in / f".lookup-{field}.npy"
     try:
@@ -54,8 +58,11 @@ def files_holding(
 
 
 def _keys(values: pa.Array, field: str) -> NDArray[np.uint64]:
-    stems = values if field == "url" else pc.utf8_slice_codeunits(values, 0, _STEM_CHARS)
-    return hash_strings(stems) & ~_FILE_BITS
+    if field == "id":
+        values = pc.utf8_slice_codeunits(values, 0, _STEM_CHARS)
+    elif field == "file":  # by its last name, and an archive's members by the archive's
+        values = pc.replace_substring_regex(values, "^[^!]*/|!.*", "")
+    return hash_strings(values) & ~_FILE_BITS
 
 
 def search(
@@ -67,17 +74,44 @@ def search(
     partitions: Sequence[Partition] | None = None,
 ) -> Iterator[Found]:
     """The documents whose `id` or `url` is one of the values, or starts with the only one."""
-    for partition in run.partitions if partitions is None else partitions:
+
+    def matches(own: pa.Array, _: Partition) -> pa.Array:
+        return pc.starts_with(own, values[0]) if as_start else pc.is_in(own, pa.array(values))
+
+    return _matching(run, run.partitions if partitions is None else partitions, field, values, matches)
+
+
+def from_file(run: Run, path: str) -> Iterator[Found]:
+    """The documents of each input file that is at this path, or whose path ends so."""
+    spelt = (os.path.abspath(path), os.path.normpath(path))  # noqa: PTH100 (links stay links)
+    pattern = f"/({'|'.join(re.escape(Path(own).as_posix().lstrip('/')) for own in spelt)})($|!)"
+
+    def matches(names: pa.Array, partition: Partition) -> pa.Array:
+        # A source is one file, or has loose files, or has a folder for each batch.
+        origin = partition.source.path or ""
+        folders = (posixpath.dirname(origin), origin, f"{origin}/{partition.batch}")
+        paths = (pc.binary_join_element_wise(f"/{own}", names, "/") for own in folders)
+        return reduce(pc.or_, (pc.match_substring_regex(own, pattern) for own in paths))
+
+    return _matching(run, run.partitions, "file", [path], matches)
+
+
+def _matching(
+    run: Run,
+    partitions: Sequence[Partition],
+    field: str,
+    values: Sequence[str],
+    matches: Callable[[pa.Array, Partition], pa.Array],
+) -> Iterator[Found]:
+    for partition in partitions:
         if (snapshot := run.fresh("raw_snapshot", partition)) is None:
             continue
         folder, names = run.store.folder_of(snapshot), [shard.name for shard in snapshot.shards]
         for number in files_holding(folder, names, field, values, folder):
             rows = read_table(folder / names[number], list({"id", field}))
-            own = column(rows, field)
-            matches = pc.starts_with(own, values[0]) if as_start else pc.is_in(own, pa.array(values))
-            if matches.true_count:
+            if (found := matches(column(rows, field), partition)).true_count:
                 shard = run.shards(partition, [number])[0]
-                yield from (Found(id, partition, shard) for id in rows["id"].filter(matches).to_pylist())
+                yield from (Found(id, partition, shard) for id in rows["id"].filter(found).to_pylist())
 
 
 def spellings(url: str) -> list[str]:

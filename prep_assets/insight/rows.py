@@ -111,8 +111,9 @@ def with_text(shard: StoredShard, asset: str, rows: pa.Table) -> pa.Table:
     origin = files.lookup("raw_snapshot", rows, *_ORIGIN)
     about = {name: origin[name] for name in _ORIGIN}
     if place >= _MASKED_FROM:
-        about = {"url": about["url"]}
-        about["url"] = pa.array([url and mask_text(url) for url in about["url"].to_pylist()], pa.string())
+        about = {name: _masked(column(origin, name)) for name in ("url", "file")} | {
+            "position": origin["position"]
+        }
     if asset == "raw_snapshot":
         texts = _raw(files, rows) | {
             "licence": pa.repeat(pa.scalar(shard.partition.source.licence, pa.string()), len(rows))
@@ -136,6 +137,11 @@ def with_text(shard: StoredShard, asset: str, rows: pa.Table) -> pa.Table:
     }
     own = {name: rows[name] for name in rows.column_names if name not in _INTERNAL}
     return pa.table({"id": rows["id"], **labels, "url": about["url"], **texts, **own, **about})
+
+
+def _masked(labels: pa.Array) -> pa.Array:
+    distinct = labels.dictionary_encode()  # a file may have a great many rows
+    return pa.array(map(mask_text, distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)
 
 
 def _raw(files: ShardFiles, rows: pa.Table) -> dict[str, pa.Array]:

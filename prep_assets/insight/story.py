@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from prep_assets.errors import PrepError
 from prep_assets.insight.changes import Change, changes, placeholders
 from prep_assets.insight.excerpts import RAW_FIELDS, label, masked, origins, raw_text, with_ids
-from prep_assets.insight.lookup import Found, files_holding, search, spellings
+from prep_assets.insight.lookup import Found, files_holding, from_file, search, spellings
 from prep_assets.insight.positions import Place, Published
 from prep_assets.insight.runs import Run
 from prep_assets.pipeline.card import FUNNEL
@@ -20,6 +20,7 @@ from prep_assets.pipeline.judging import judges
 from prep_assets.store.tables import read_table
 from prep_assets.store.texts import TEXT_ASSETS
 
+MOST_FROM_FILE = 1000
 _MOST_CHANGES, _MOST_COPIES, _MOST_CANDIDATES = 8, 10, 10
 _TEXT_CHARS = 600
 _VERDICT = ("reason", "value", "limit", "detail")
@@ -91,7 +92,7 @@ class Story:
 
 
 def find(run: Run, wanted: str) -> list[Found]:
-    """The document with this id or the only one whose id starts so, or all that have this URL."""
+    """The document with this id or the only one whose id starts so, or those with this URL or from this file."""
     wanted, found = wanted.strip(), []
     if is_id := _ID.fullmatch(wanted.lower()):
         for own in search(run, "id", [is_id[0]], as_start=True):
@@ -103,9 +104,10 @@ def find(run: Run, wanted: str) -> list[Found]:
             raise PrepError(f"{len(found):,} ids start with {wanted}, such as {named}. Give more of it.")
     if wanted and not found:
         found = list(search(run, "url", [wanted])) or list(search(run, "url", spellings(wanted)))
+        found = found or list(islice(from_file(run, wanted), MOST_FROM_FILE))
     if not found:
-        what = "an id that starts with" if is_id else "the id or URL"
-        raise PrepError(f"No document of the last run has {what} `{label(wanted)}`. `prep show` prints both.")
+        what = "an id that starts with" if is_id else "the id, URL or file"
+        raise PrepError(f"No document of the last run has {what} `{label(wanted)}`. `prep show` prints them.")
     return found
 
 

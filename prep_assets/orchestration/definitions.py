@@ -66,4 +66,6 @@ def project_definitions(project: str | Path, prefix: str | None = None) -> dg.De
 
 def standalone_definitions(project: str | Path) -> dg.Definitions:
     """For a code location of prep's own. Steps share one process, and so one warm pool of workers."""
-    return dg.Definitions.merge(project_definitions(project), dg.Definitions(executor=dg.in_process_executor))
+    quiet = dg.colored_console_logger.configured({"log_level": "WARNING"})  # the UI has every event
+    own = dg.Definitions(executor=dg.in_process_executor, loggers={"console": quiet})
+    return dg.Definitions.merge(project_definitions(project), own)

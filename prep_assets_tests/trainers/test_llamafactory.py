@@ -18,7 +18,7 @@ def train_two_steps(project, trainers):
     folder = project.out / "llamafactory"
     command = ("llamafactory-cli", "train", "train.yaml", "max_steps=2", "use_cpu=true")
     result = trainers.run(*command, folder=folder)
-    state = json.loads((folder / "saves" / "trainer_state.json").read_text())
+    state = json.loads(next(folder.glob("saves/*/trainer_state.json")).read_text())
     assert state["global_step"] == 2
     assert 0 < state["log_history"][-1]["train_loss"] < math.log(project.manifest["vocab_size"]) + 1
     rows = re.search(r"Num examples = ([\d,]+)", result.stderr)[1].replace(",", "")
@@ -44,7 +44,7 @@ def test_two_steps(project, trainers, monkeypatch, tokenizer, in_shards):
     stream = project.packed().ravel().tolist()
     assert first_row in [stream[own["position"] : own["position"] + 31] for own in project.index()]
     assert rows == project.manifest["splits"]["train"]["tokens"] // 31
-    assert json.loads((folder / "saves" / "all_results.json").read_text())["eval_loss"] > 0
+    assert json.loads(next(folder.glob("saves/*/all_results.json")).read_text())["eval_loss"] > 0
 
 
 def test_rows_longer_than_the_model_can_take(project, trainers):

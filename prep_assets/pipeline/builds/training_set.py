@@ -3,10 +3,10 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from prep_assets import __version__
 from prep_assets.errors import GateClosed, PrepError
 from prep_assets.exports.findings import Findings, merge
 from prep_assets.exports.formats import FORMATS
@@ -58,11 +58,11 @@ def build(job: Job) -> Product:
             and manifest.get("data_version") == data_version
             and output.holds(manifest["version"])
         )
-        manifest = (manifest if reused else _write_data(job)) | {
+        manifest = (manifest if reused else _write_data(job, data_version)) | {
             "version": job.recipe.version,
             "data_version": data_version,
         }
-        manifest["prep_version"] = version("prep")
+        manifest["prep_version"] = __version__
         manifest["files"].pop(CARD, None)
         kept = list(manifest["files"]) if reused else []
         write_bytes(output.staging / CARD, render_card(facts, manifest).encode())
@@ -98,11 +98,12 @@ def _licence_warnings(job: Job) -> list[str]:
     return [f"{', '.join(own)}: {concern}." for concern, own in names.items()]
 
 
-def _write_data(job: Job) -> dict[str, Any]:
+def _write_data(job: Job, data_version: str) -> dict[str, Any]:
     project, pack = job.project, job.project.pack
     target = Target(
         job.corpus.output.staging,
         job.scratch,
+        data_version,
         stored_tokenizer(job),
         pack,
         project.tokenizer.name,
