@@ -18,7 +18,7 @@ from prep_assets.errors import Dropped
 # In CPU seconds, which a busy machine does not change. The slowest real documents take a twentieth of this.
 SECONDS, SECONDS_PER_MB = 30.0, 10.0
 _MOST_MEMORY = 6_000_000_000
-# Documents go in batches, through memory that both see. Each of the two saves a tenth of a page's parsing.
+# Documents go in batches, through memory that both see. Copying and waking are costly beside a page.
 _SHARED_BYTES, _BATCH = 4_000_000, 32
 _WALL_FACTOR = 10  # for a parser that hangs without working
 
