@@ -15,7 +15,7 @@ from prep_assets.insight.charts import against
 from prep_assets.insight.excerpts import label, masked
 from prep_assets.insight.positions import Published
 from prep_assets.pipeline.builds import shuffling, snapshot
-from prep_assets.pipeline.card import FUNNEL
+from prep_assets.pipeline.funnel import FUNNEL
 from prep_assets_tests.archives import zipped
 from prep_assets_tests.projects import prose
 

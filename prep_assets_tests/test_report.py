@@ -11,7 +11,7 @@ from prep_assets.cli.main import main
 from prep_assets.errors import PrepError
 from prep_assets.insight.report import sampling
 from prep_assets.pipeline.builds import snapshot
-from prep_assets.pipeline.card import FUNNEL
+from prep_assets.pipeline.funnel import FUNNEL
 from prep_assets_tests.projects import prose
 from prep_assets_tests.test_gate import Tampering, set_first_id
 

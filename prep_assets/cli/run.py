@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 
 from prep_assets.cli.bars import Bars
 from prep_assets.cli.terminal import print_json, print_table, reasons, say, size
+from prep_assets.engines.children import start_arrow_without_pandas
 from prep_assets.errors import PrepError
 from prep_assets.insight.health import all_warnings
 from prep_assets.pipeline.corpus import Corpus
+from prep_assets.pipeline.funnel import funnel
 from prep_assets.pipeline.graph import asset_named
 from prep_assets.pipeline.reported import has_work
 
@@ -57,7 +59,8 @@ def materialize(
 
     with Bars() as bars, open_runner(corpus, bars, workers) as runner:
         if isinstance(runner.engine, LocalEngine):
-            runner.engine.warm_up("prep_assets.text.compiled")
+            runner.engine.warm_up()
+        start_arrow_without_pandas()
         from prep_assets.orchestration.in_process import run_update
 
         run_update(runner, until, new_crawls=new_crawls)
@@ -97,10 +100,7 @@ def _try_sample(corpus: Corpus, until: str, options: Namespace) -> None:
 
 
 def summarize(corpus: Corpus, *, has_computed: bool, stderr: bool) -> None:
-    from prep_assets.insight.funnel import funnel, total_by
-
-    stages = total_by(funnel(corpus), "stage")
-    rows = zip(stages["stage"], stages["tally"], strict=True)
+    rows = funnel(corpus, corpus.partitions).items()
     print_table(
         ["stage", "in", "kept", "dropped"],
         ([stage, own.rows_in, own.rows_out, reasons(own.dropped)] for stage, own in rows),

@@ -6,7 +6,9 @@ import os
 import signal
 import sys
 import threading
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 
 def follow_parent() -> None:
@@ -28,19 +30,33 @@ def collect_garbage_rarely() -> None:
     gc.set_threshold(100_000, 20, 20)
 
 
-class _NoPandas:
+class _Hiding(NamedTuple):
+    module: str
+
     def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
+        if name == self.module:
             raise ModuleNotFoundError(name)
+
+
+@contextmanager
+def _hidden(module: str) -> Iterator[None]:
+    finder: Any = _Hiding(module)
+    sys.meta_path.insert(0, finder)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
 
 
 def start_arrow_without_pandas() -> None:
     """Arrow imports pandas to ask if a list is a Series. Told once that there is none, it asks no more."""
     import pyarrow
 
-    finder: Any = _NoPandas()
-    sys.meta_path.insert(0, finder)
-    try:
+    with _hidden("pandas"):
         pyarrow.array([0])
-    finally:
-        sys.meta_path.remove(finder)
+
+
+def start_numba_without_scipy() -> None:
+    """numba imports scipy.linalg to ask if there is a BLAS, which no kernel needs. That is a third of its start."""
+    with _hidden("scipy.linalg"):
+        import numba.np.arraymath  # noqa: F401

@@ -11,10 +11,14 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from typing import Any
 
-from prep_assets.engines.children import collect_garbage_rarely, follow_parent, start_arrow_without_pandas
+from prep_assets.engines.children import (
+    collect_garbage_rarely,
+    follow_parent,
+    start_arrow_without_pandas,
+    start_numba_without_scipy,
+)
 from prep_assets.engines.engine import WORKER_ENVIRONMENT, R
 from prep_assets.errors import PrepError
 
@@ -26,6 +30,7 @@ def _start_worker() -> None:
     follow_parent()
     collect_garbage_rarely()
     start_arrow_without_pandas()
+    start_numba_without_scipy()
     atexit.register(os._exit, 0)  # by then its children are reaped; taking numba apart would take a second
 
 
@@ -39,10 +44,6 @@ def _worker_environment() -> Iterator[None]:
     finally:
         for name, value in before.items():
             os.environ.pop(name) if value is None else os.environ.update({name: value})
-
-
-def _import(module: str) -> None:
-    import_module(module)
 
 
 @dataclass(eq=False)
@@ -67,10 +68,9 @@ class LocalEngine:
         self._waiting: deque[_Task] = deque()
         self._running: set[_Task] = set()
 
-    def warm_up(self, module: str) -> None:
+    def warm_up(self) -> None:
         """Have the workers start and import, while this process does the same."""
-        for _ in range(self.workers):
-            self.submit(_import, module)
+        self.submit(os.getpid)
 
     def submit(self, function: Callable[..., R], *arguments: Any) -> Future[R]:
         task = _Task(function, arguments)

@@ -15,7 +15,7 @@ from prep_assets.insight.excerpts import RAW_FIELDS, label, masked, origins, raw
 from prep_assets.insight.lookup import Found, files_holding, from_file, search, spellings
 from prep_assets.insight.positions import Place, Published
 from prep_assets.insight.runs import Run
-from prep_assets.pipeline.card import FUNNEL
+from prep_assets.pipeline.funnel import FUNNEL
 from prep_assets.pipeline.judging import judges
 from prep_assets.store.tables import read_table
 from prep_assets.store.texts import TEXT_ASSETS

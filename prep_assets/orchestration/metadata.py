@@ -9,8 +9,8 @@ import dagster as dg
 
 from prep_assets.insight.charts import bars, histogram
 from prep_assets.insight.health import duplicate_rate
-from prep_assets.pipeline.card import FUNNEL
 from prep_assets.pipeline.corpus import Corpus
+from prep_assets.pipeline.funnel import FUNNEL, funnel
 from prep_assets.pipeline.graph import ASSETS
 from prep_assets.pipeline.inventory import Partition
 from prep_assets.store.manifests import Manifest, Row
@@ -112,14 +112,10 @@ def _charts(corpus: Corpus, manifest: Manifest, partition: Partition | None) -> 
         "languages": _group(tally.counts, "language."),
     }
     if asset in FUNNEL or asset == "training_set":
-        partitions = [partition] if partition else corpus.partitions
-        stages = FUNNEL[: FUNNEL.index(asset) + 1] if partition else FUNNEL
-        tallies = {
-            stage: [own.tally for each in partitions if (own := corpus.fresh(stage, each))]
-            for stage in stages
+        stages = funnel(corpus, [partition], asset) if partition else funnel(corpus, corpus.partitions)
+        by_title["funnel"] = {"input": stages["raw_snapshot"].rows_in} | {
+            name: own.rows_out for name, own in stages.items()
         }
-        funnel = {stage: sum(tally.rows_out for tally in own) for stage, own in tallies.items()}
-        by_title["funnel"] = {"input": sum(own.rows_in for own in tallies["raw_snapshot"]), **funnel}
     if asset == "training_set":
         by_title |= {
             "tokens_by_domain": manifest.notes["tokens_by_domain"],

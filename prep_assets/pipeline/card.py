@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from prep_assets.pipeline.funnel import FUNNEL, funnel
 from prep_assets.store.tallies import add_up
 
 if TYPE_CHECKING:
     from prep_assets.pipeline.corpus import Corpus
 
-FUNNEL = ("raw_snapshot", "extracted_text", "cleaned_text", "deduped_set", "filtered_set", "mixed_sample")
 _RULED_BY_SOURCE = ("extracted_text", "cleaned_text", "deduped_set", "quality_scores", "filtered_set")
 _RESTRICTED = re.compile(
     r"\bnc\b|\bbync|non[- ]?commercial|not for commercial|research|academic|educational (use|purpose)|personal use|"
@@ -34,9 +34,9 @@ def card_facts(corpus: "Corpus") -> dict[str, Any]:
     sources = {}
     for name in dict.fromkeys(partition.name for partition in corpus.partitions):
         source, own = corpus.settings.sources[name], [own for own in corpus.partitions if own.name == name]
-        tallies = {
-            asset: add_up([corpus.need(asset, partition).tally for partition in own]) for asset in FUNNEL
-        }
+        for partition in own:
+            corpus.need(FUNNEL[-1], partition)
+        tallies = funnel(corpus, own)
         rules = {
             key: value
             for asset in _RULED_BY_SOURCE

@@ -1,17 +1,18 @@
 """Everything that the report's template shows."""
 
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
 
 from prep_assets.insight.charts import bars
-from prep_assets.insight.funnel import funnel, total_by
 from prep_assets.insight.report.checklist import checklist, training_set
 from prep_assets.insight.report.pairs import survey_duplicates
 from prep_assets.insight.report.rules import survey_rules
 from prep_assets.insight.report.sampling import sample_shards
 from prep_assets.insight.runs import Run, last_run
 from prep_assets.pipeline.corpus import Corpus
+from prep_assets.pipeline.funnel import funnel
 from prep_assets.store.tallies import add_up
 
 _MOST_BARS = 8
@@ -19,9 +20,7 @@ _MOST_BARS = 8
 
 def report_facts(corpus: Corpus) -> dict[str, Any]:
     run = last_run(corpus)
-    table, sampled, manifest = funnel(run), sample_shards(run), training_set(run)
-    stages = total_by(table, "stage")
-    tallies = dict(zip(stages["stage"], stages["tally"], strict=True))
+    tallies, sampled, manifest = funnel(run, run.partitions), sample_shards(run), training_set(run)
     is_mixed = len(run.reached("mixed_sample")) == len(run.partitions)
     edited = {
         name: None
@@ -36,7 +35,7 @@ def report_facts(corpus: Corpus) -> dict[str, Any]:
         "edited": list(edited),
         "batches": len(run.partitions),
         "stages": tallies,
-        "sources": _sources(run, table),
+        "sources": _sources(run),
         "plan": run.need("mix_plan").tables if is_mixed else None,
         "languages": _largest(tallies["mixed_sample"].counts, "tokens.") if is_mixed else "",
         "masked": _largest(tallies["filtered_set"].counts, "masked.") if "filtered_set" in tallies else "",
@@ -47,11 +46,11 @@ def report_facts(corpus: Corpus) -> dict[str, Any]:
     }
 
 
-def _sources(run: Run, table: pd.DataFrame) -> list[dict[str, Any]]:
+def _sources(run: Run) -> list[dict[str, Any]]:
     rows = []
-    for name, own in table.groupby("source", sort=False):
-        tallies = dict(zip(own["stage"], own["tally"], strict=True))
-        source = next(partition.source for partition in run.partitions if partition.name == name)
+    for (name, source), partitions in groupby(run.partitions, lambda own: (own.name, own.source)):
+        if not (tallies := funnel(run, list(partitions))):
+            continue
         rows.append(
             {
                 "name": name,
