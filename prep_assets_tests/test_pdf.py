@@ -175,3 +175,28 @@ def test_unreadable_files_say_why(content, reason):
 
 def test_a_blank_page_gives_nothing():
     assert pdf_to_markdown(pdf("")) == ""
+
+
+def test_wrapped_lines_of_a_listing_are_joined():
+    def wrapped(text, rest, y, spaces_before_mark=1, indent=20):
+        mark = put("←-", 60 + 6 * (len(text) + spaces_before_mark), y, "Z")
+        return put(text, 60, y, "M") + mark + put(rest, 60 + indent, y + 12, "M")
+
+    page = TEXT + wrapped("cat /srv/ferry-", "times", 400) + wrapped("ls -l", "/srv", 424, indent=26)
+    page += wrapped("rm -r", "/srv/old", 448, spaces_before_mark=2)
+    assert (
+        pdf_to_markdown(pdf(page)) == f"{FIRST}\n\n```\ncat /srv/ferry-times\nls -l /srv\nrm -r /srv/old\n```"
+    )
+
+
+def test_curled_quotes_do_not_end_a_listing():
+    page = TEXT + "".join(lines(["sail() {", "echo 'all aboard'", "}"], 60, 400, "M"))  # ' is drawn as ’
+    assert pdf_to_markdown(pdf(page)) == f"{FIRST}\n\n```\nsail() {{\necho 'all aboard'\n}}\n```"
+
+
+@pytest.mark.parametrize(("note", "font"), [("lists the files", "R"), ("列出所有文件", "Z")])
+def test_code_that_fills_its_cell_stays_apart_from_the_next(note, font):
+    page = put("File", 65, 315) + put("Note", 165, 315)
+    page += put("/var/ferry/a.list", 63, 345, "M") + put(note, 165, 345, font)
+    page += "".join(f"{60 + 100 * x} {470 - 30 * y} 100 30 re S\n" for x in range(2) for y in range(2))
+    assert pdf_to_markdown(pdf(page)).endswith(f"| /var/ferry/a.list | {note} |")

@@ -11,6 +11,7 @@ from prep_assets.stages.extract.pdf.order import Item
 from prep_assets.stages.extract.pdf.page import (
     RIGHT_TO_LEFT,
     UNSPACED,
+    WRAP_MARKS,
     Span,
     Table,
     commonest,
@@ -30,6 +31,8 @@ _SENTENCE_END = re.compile(r"[.!?:;。！？：；][\"'”’)）]?$")
 _CAPTION = re.compile(r"(Fig(ure|\.)|Table|[图圖表]) ?\d", re.IGNORECASE)
 _CODE_SIGNS = re.compile(r"[=;{}<>_#$]|\w\(")
 _LEADER = re.compile(r"( ?[.·…]){8,}")
+_WRAP_INDENT = 20
+"""How far LaTeX's listings indent the rest of a wrapped line, in points."""
 _LONGEST_HEADING = 160
 _FURTHEST_INTERRUPTION = 40
 """In blocks: every label of a figure is one."""
@@ -60,7 +63,7 @@ def blocks_to_html(columns: list[list[Item]]) -> str:
             html.append(lists.close() + _table(block, words))
             continue
         first, text = block.lines[0], _join(block.lines, words)
-        if block.listing and _CODE_SIGNS.search(text):
+        if block.listing and (_CODE_SIGNS.search(text) or any(map(_is_wrapped, block.lines))):
             html.append(f"{lists.close()}<pre>{escape(_listing(block.lines))}</pre>")
         elif _is_heading(block, body_size):
             section = _SECTION_NUMBER.match(text)
@@ -219,9 +222,10 @@ def _is_heading(block: _Block, body_size: float) -> bool:
 
 
 def _join(lines: list[Span], words: Counter[str]) -> str:
-    parts = [lines[0].text]
-    for line in lines[1:]:
-        before, after = parts[-1], line.text
+    texts = [line.text.removesuffix(line.words[-1].text * _is_wrapped(line)).rstrip() for line in lines]
+    parts = texts[:1]
+    for after in texts[1:]:
+        before = parts[-1]
         if (head := re.search(r"[\w-]{0,40}\w-$", before[-42:])) and (tail := re.match(r"\w+-?", after)):
             if _is_syllable_break(head[0][:-1], tail[0], words):
                 parts[-1] = before[:-1]
@@ -248,6 +252,20 @@ def _is_syllable_break(head: str, tail: str, words: Counter[str]) -> bool:
     )
 
 
+def _is_wrapped(line: Span) -> bool:
+    return len(line.words) > 1 and line.words[-1].monospace and line.words[-1].text in WRAP_MARKS
+
+
+def _wraps_at_space(above: Span, below: Span, start: float, pitch: float) -> bool:
+    """The space stands before the mark or after the indent. A run of letters is never cut."""
+    last, mark = above.words[-2:]
+    return (
+        mark.left - last.right > 1.5 * pitch
+        or below.left - start > _WRAP_INDENT + 0.5 * pitch
+        or (last.text[-1] + below.text[0]).isalnum()
+    )
+
+
 def _listing(lines: list[Span]) -> str:
     """Spaces are counted from where each word stands."""
     longest = max((word for line in lines for word in line.words), key=lambda word: len(word.text))
@@ -255,15 +273,22 @@ def _listing(lines: list[Span]) -> str:
     left = min(line.left for line in lines)
     steps = [below.baseline - above.baseline for above, below in pairwise(lines)]
     leading = min((step for step in steps if step > pitch), default=0)
-    texts = []
-    for line, step in zip(lines, [0, *steps], strict=True):
+    texts: list[str] = []
+    start = left
+    for above, line, step in zip([None, *lines], lines, [0, *steps], strict=False):
         text, edge = "", left
-        for word in line.words:
+        for word in line.words[: -1 if _is_wrapped(line) else None]:
             # Listings centre each word in its columns, so a narrow gap is no space.
             spaces = round((word.left - edge) / pitch - (0.15 if text else 0))
             text, edge = text + " " * min(spaces, 200) + word.text, word.right
-        texts.append("\n" * (step > 1.6 * leading) + text)
-    return "\n".join(texts)
+        if above and _is_wrapped(above):
+            texts.append(" " * _wraps_at_space(above, line, start, pitch) + text.lstrip())
+        else:
+            texts.append("\n" * (bool(above) + (step > 1.6 * leading)) + text)
+            start = line.left
+    code = "".join(texts)
+    # Quotes that close and never open are TeX's shapes for straight ones.
+    return code if re.search("[‘“]", code) else code.replace("’", "'").replace("”", '"')
 
 
 def _table(table: Table, words: Counter[str]) -> str:

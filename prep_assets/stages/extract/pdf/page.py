@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 UNSPACED = re.compile("[\u2e80-\ua4cf\uf900-\ufaff\uff00-\uffef]")
 _INDEX = re.compile(r"[-−]?\d|[^\W\d]\b")
+WRAP_MARKS = ("←-", "←↩", "↩")
+"""What LaTeX's listings put after a line of code that they had to wrap."""
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 
 

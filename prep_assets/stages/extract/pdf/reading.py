@@ -13,10 +13,12 @@ import pypdfium2.raw as raw
 
 from prep_assets.errors import Dropped
 from prep_assets.stages.extract.pdf import glyphs
-from prep_assets.stages.extract.pdf.page import RIGHT_TO_LEFT, Page, Rule, Span, Word
+from prep_assets.stages.extract.pdf.page import RIGHT_TO_LEFT, UNSPACED, WRAP_MARKS, Page, Rule, Span, Word
 
 # A mathematical letter stands alone, since what follows it is often raised or lowered.
 _WORD = re.compile(r"\ud835.|[^\s\x02\ud835]+\x02?|\x02")
+_TYPED = re.compile("[ -~‘’“”]+")
+"""What a fixed-width font marks as code. TeX curls the quotes in it."""
 _SPAN_GAP = 0.9
 """In ems. The spaces of justified text are nearly always narrower, and gutters wider."""
 _FEWEST_CHARACTERS_A_PAGE = 40
@@ -107,6 +109,15 @@ def _words(layer: pdfium.PdfTextPage, turns: int, top: float, bottom: float) -> 
         raw.FPDFText_GetCharOrigin(handle, index, x, y)
         return _turn_box((box.left, box.bottom, box.right, box.top), turns), _turn(x.value, y.value, turns)[1]
 
+    def font_at(index: int) -> bytes:
+        raw.FPDFText_GetFontInfo(handle, index, name, len(name), flags)
+        return name.value
+
+    def is_prose(index: int) -> bool:
+        """Not a sign, which a listing may borrow from another font."""
+        is_worded = text[index].isalpha() or UNSPACED.match(text[index])
+        return bool(is_worded) and not glyphs.font_traits(font_at(index))[1]
+
     def add(start: int, end: int, spaced: bool) -> None:
         raw.FPDFText_GetMatrix(handle, start, matrix)
         along, across = _turn(matrix.a, matrix.b, turns)
@@ -126,15 +137,24 @@ def _words(layer: pdfium.PdfTextPage, turns: int, top: float, bottom: float) -> 
             return
         if min(baseline - top, bottom - baseline) < 0.1 * (bottom - top) and _is_artifact(layer, start):
             return
-        raw.FPDFText_GetFontInfo(handle, start, name, len(name), flags)
+        font = font_at(start)
+        bold, monospace = glyphs.font_traits(font)
+        # Code that touches prose is a word of its own: it may have overrun its cell in a table.
+        is_mixed = monospace and (is_prose(end - 1) or UNSPACED.search(text, start, end))
+        if is_mixed and (cut := next(filter(is_prose, range(start, end)), None)):
+            add(start, cut, spaced)
+            add(cut, end, False)
+            return
         if raw.FPDFText_HasUnicodeMapError(handle, start) == 1:
             doubtful.append(text[start:end])
-        bold, monospace = glyphs.font_traits(name.value)
-        word = glyphs.readable(text[start:end], b"Symbol" in name.value)
-        if b"dings" in name.value and len(word) == 1 and word.isascii():
+        word = glyphs.readable(text[start:end], b"Symbol" in font)
+        if b"dings" in font and len(word) == 1 and word.isascii():
             word = "•"
+        monospace = monospace and bool(_TYPED.fullmatch(word))
+        if word in WRAP_MARKS and words:
+            monospace = words[-1].monospace
         if word:
-            words.append(Word(word, left, right, baseline, size, bold, monospace and word.isascii(), spaced))
+            words.append(Word(word, left, right, baseline, size, bold, monospace, spaced))
 
     for match in _WORD.finditer(text):
         add(match.start(), match.end(), text[match.start() - 1].isspace())
