@@ -64,6 +64,10 @@ MASKED = [
     ("转到6212 3456 7890 0000 003里", "转到[BANK_CARD]里"),
     ("from 93.184.216.34:443 and 8.8.8.8.", "from [IP_ADDRESS]:443 and [IP_ADDRESS]."),
     ("ping 1.2.3.4, 来自114.114.114.114的", "ping [IP_ADDRESS], 来自[IP_ADDRESS]的"),
+    ("/* from 30.3.3.3 */ // ping 23.2.1.1", "/* from [IP_ADDRESS] */ // ping [IP_ADDRESS]"),
+    ("/* 93.184.216.34 is the mirror */", "/* [IP_ADDRESS] is the mirror */"),
+    ("23.2.1.1 - - GET /\n23.2.1.2 GET /", "[IP_ADDRESS] - - GET /\n[IP_ADDRESS] GET /"),
+    ("23.2.1.1 Mirror.example\nwe banned 45.3.2.1", "[IP_ADDRESS] Mirror.example\nwe banned [IP_ADDRESS]"),
     ("at 2606:2800:220:1::25c8 now", "at [IP_ADDRESS] now"),
     (f"use ghp_{RANDOM} or sk-{RANDOM} or AKIA{RANDOM[:16].upper()}", "use [SECRET] or [SECRET] or [SECRET]"),
     (f"Authorization: Bearer {RANDOM}", "Authorization: Bearer [SECRET]"),
@@ -79,6 +83,9 @@ MASKED = [
 ]
 UNCHANGED = [
     "升级到 4.2.1.7 版，见第3.2.1.4节",
+    "\t/* 30.3.3.3 aFramesSent */\n  // [23.2.1.1] capacity\n * as 27.8.1.4 demands",
+    "## 22.2.4.1 Control register\n21.3.1.2 一般规定\nSee IEEE 802.3, 30.3.3.4.",
+    'ObjectIdentifier("2.5.29.35")\n#define X509_OID_POLICY "2.5.29.32"',
     "ts = 1700000000",
     "通过微信转账12000元，建了QQ群12345个，QQ在线12345678人，奇瑞QQ：39800元，微信100000+，微信12306小程序",
     "腾讯QQ2005Beta2，QQ 2013-11-19，微信 8.0.32，微信iPhone版，微信：Android 版更新，微信Windows10客户端",

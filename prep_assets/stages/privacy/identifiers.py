@@ -20,8 +20,9 @@ _ROUND_OR_YEARS = re.compile(r"(?:\d\d00[ -]?)+|(?:(?:19|20)\d\d ?)+")
 _GROUP_BEFORE, _GROUP_AFTER = re.compile(r"(?<!\d)\d{4} \Z"), re.compile(r" \d{4}(?![\d/年-])")
 
 _VERSION_BEFORE = re.compile(
-    r"(?:(?<![a-z])(?:v|ver|versions?|release|build|section|chapter|clause|firmware|rev|oid)(?![a-z])"
-    r"|版本|[§图圖]|升[级級][到至])[^\d。]{0,4}\Z|(?:第 ?|[a-z]/|[<>~]=|\w==)\Z"
+    r"(?:(?<![a-z])(?:v|ver|versions?|release|build|sections?|chapter|clauses?|firmware|rev|oid"
+    r"|object ?identifier)(?![a-z])|版本|[§图圖]|升[级級][到至])[^\d。]{0,4}\Z"
+    r"|(?:第 ?|[a-z]/|[<>~]=|\w==|_oid_\w+\W{1,4})\Z"
 )
 _VERSION_AFTER = re.compile(r" ?(?:版|[节節条條款章](?![点點]))")
 _NETWORK_BEFORE = re.compile(
@@ -29,6 +30,12 @@ _NETWORK_BEFORE = re.compile(
     r"|(?:地址|服务器|伺服器|主机).{0,4}\Z|(?://|@)\Z"
 )
 _PORT = re.compile(r":\d{2,5}\b")
+# A standard's clauses are cited in comments and after its name, and head its own sections.
+_CITING = re.compile(
+    r"^\s*(?:\* |//)|/\*|\s// |c\+\+|(?<![a-z])(?:ieee|iso|iec|spec|standard|annex|table|figure|paragraph)(?![a-z])"
+)
+_LINE_START, _TITLE = re.compile(r"[\s#]*"), re.compile(r"\.? +(?:[A-Z][a-z]+(?![\w.-])|[一-鿿])")
+_TRAFFIC = re.compile(r"(?<![a-z])(?:from|client|peer|gateway|connect\w*|route\w*)(?![a-z]).{0,12}\Z|来自")
 
 
 def passes_luhn(digits: str) -> bool:
@@ -71,6 +78,13 @@ def is_card(number: str, left: str, right: str) -> bool:
     return bool(_ISSUER.fullmatch(digits)) and not is_serial(number, left)
 
 
+def _is_clause(parts: list[int], line: str, right: str) -> bool:
+    """Under one address in 3,000 has this shape, and it takes a clause's surroundings too."""
+    if parts[0] >= 100 or max(parts[1:3]) >= 20 or parts[3] >= 30 or _TRAFFIC.search(line):
+        return False
+    return bool(_CITING.search(line) or (_LINE_START.fullmatch(line) and _TITLE.match(right)))
+
+
 def is_public_address(number: str, left: str, right: str) -> bool:
     parts = [int(part) for part in number.split(".")]
     if max(parts) > 255:
@@ -82,4 +96,5 @@ def is_public_address(number: str, left: str, right: str) -> bool:
         return False
     # Small parts are a version or a section, unless something says otherwise.
     is_small = (parts[0] < 20 and sorted(parts)[2] < 20) or (parts[0] < 40 and parts[1] == 0)
+    is_small = is_small or _is_clause(parts, line, right)
     return not is_small or parts[:2] == [8, 8] or bool(_NETWORK_BEFORE.search(line) or _PORT.match(right))
