@@ -166,3 +166,38 @@ def test_empty_and_sliced_columns(is_code):
     assert scores_of(["", ""], is_code)["chars"].to_pylist() == [0, 0]
     column = pa.array([CHINESE, ENGLISH], pa.large_string())[1:]
     assert measure(column, split_units(Texts.of(column)), is_code=is_code) == scores_of([ENGLISH], is_code)
+
+
+QUATRAIN = "白日依山尽，黄河入海流。\n欲穷千里目，更上一层楼。"
+
+
+@pytest.mark.parametrize(
+    "poem",
+    [
+        QUATRAIN,
+        f"《登鹳雀楼》\n作者：王之涣\n{QUATRAIN}",
+        "慈母手中线，游子身上衣。临行密密缝，意恐迟迟归。谁言寸草心，报得三春晖？",
+        "朝辭白帝彩雲間，千里江陵一日還。兩岸猿聲啼不住，輕舟已過萬重山。",
+    ],
+)
+def test_short_verse_is_kept_unless_the_user_states_a_length(poem):
+    assert reason_for(poem) is None
+    assert reason_for(poem, min_chars=50) == "too_short"
+    assert reason_for(poem, by_language={"zh": {"min_chars": 50}}) == "too_short"
+    assert reason_for(poem, min_verse_chars=None) == "too_short"
+    assert reason_for(poem, min_chars=200, min_verse_chars=20) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "404",
+        "收到",
+        "抱歉，您访问的页面不存在或已被删除，请返回首页重新查找。",
+        "网站首页，关于我们。产品中心，新闻动态。人才招聘，在线留言。",
+        "新闻与动态 产品与服务 人才与招聘 联系与合作 帮助与支持",
+        "页面不存在，请返回首页。",
+    ],
+)
+def test_short_chinese_that_is_no_verse_still_goes(text):
+    assert reason_for(text) == "too_short"

@@ -9,6 +9,7 @@ Values = dict[str, float | None]
 # "Real text" below is the 99.5th percentile of news, encyclopedias, books and laws.
 _EVERY_KIND: Values = {
     "min_chars": 50,  # a sentence or two
+    "min_verse_chars": 20,  # a quatrain is a whole poem
     "max_chars": 1_000_000,  # a longer page, thread or file is a dump
     "min_letters": 15,  # low, so that it catches only what rules and blanks have padded
     "max_garbled_share": 0.03,  # real text has none; one broken character in thirty is hard to read
@@ -64,7 +65,12 @@ LANGUAGE_PRESETS: dict[str, Values] = {
 
 
 def _written(layer: Thresholds) -> Values:
-    return {name: getattr(layer, name) for name in layer.model_fields_set if name in Thresholds.model_fields}
+    values = {
+        name: getattr(layer, name) for name in layer.model_fields_set if name in Thresholds.model_fields
+    }
+    if "min_chars" in values:  # a length that the user states holds for every text
+        values.setdefault("min_verse_chars", None)
+    return values
 
 
 def effective_rules(kind: Kind, *layers: Rules) -> Rules:

@@ -49,6 +49,8 @@ class Thresholds(Settings):
 
     min_chars: NonNegativeInt | None = None
     """Fewest characters. A fragment teaches a model little."""
+    min_verse_chars: NonNegativeInt | None = None
+    """Takes the place of `min_chars` for classical Chinese verse. Setting `min_chars` alone turns it off."""
     max_chars: PositiveInt | None = None
     """Most characters. Past this a text is a dump, not a document."""
     min_letters: NonNegativeInt | None = None

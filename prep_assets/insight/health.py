@@ -11,6 +11,7 @@ from prep_assets.store.manifests import Tally
 from prep_assets.store.tallies import add_up
 
 _MOST_DUPLICATES, _MOST_SYMBOLS, _MOST_DROPPED = 0.30, 0.15, 0.5
+_MOST_BY_ONE_RULE = 0.3
 _LEAST_ROWS_TO_COMPARE = 30
 _LENGTH_FACTOR, _SHARE_GAP = 5, 0.3
 # Left out on purpose, or ordinary among web pages; the rest of a reader's or parser's reasons mean lost input.
@@ -51,12 +52,15 @@ def _symbols(tallies: Tallies) -> Iterator[str]:
             yield f"{partition.key}: the mean symbol share of its prose is {spread.mean:.0%}."
 
 
-def _most_dropped(tallies: Tallies) -> Iterator[str]:
+def _by_source(tallies: Tallies) -> Iterator[tuple[str, Tallies, Tally]]:
     by_source: dict[str, Tallies] = {}
     for entry in tallies:
         by_source.setdefault(entry[0].name, []).append(entry)
-    for name, own in by_source.items():
-        total = add_up([tally for _, tally in own])
+    return ((name, own, add_up([tally for _, tally in own])) for name, own in by_source.items())
+
+
+def _most_dropped(tallies: Tallies) -> Iterator[str]:
+    for name, own, total in _by_source(tallies):
         if total.rows_out < (1 - _MOST_DROPPED) * total.rows_in:
             worst, reason = (
                 max(own, key=lambda entry: entry[1].rows_in - entry[1].rows_out)[0],
@@ -64,6 +68,16 @@ def _most_dropped(tallies: Tallies) -> Iterator[str]:
             )
             share = 1 - total.rows_out / total.rows_in
             yield f"{name}: {share:.0%} of its documents are dropped here, most as {reason}, and most in {worst.key}."
+
+
+def _harsh_rules(tallies: Tallies) -> Iterator[str]:
+    for name, _, total in _by_source(tallies):
+        for reason, count in total.dropped.items():
+            if total.rows_in >= _LEAST_ROWS_TO_COMPARE and count > _MOST_BY_ONE_RULE * total.rows_in:
+                yield (
+                    f"{name}: one rule, {reason}, drops {count / total.rows_in:.0%} of its documents. "
+                    f"Read some with `prep show filtered_set --dropped --source {name}`."
+                )
 
 
 def _unreadable(tallies: Tallies) -> Iterator[str]:
@@ -87,18 +101,20 @@ def _unusual(tallies: Tallies) -> Iterator[str]:
             **languages,
         }
 
-    earlier: dict[str, list[dict[str, float]]] = {}
+    # Batches may be months, languages or sites, so the warning names those that it compares with.
+    seen: dict[str, list[tuple[str, dict[str, float]]]] = {}
     for partition, tally in tallies:
         if tally.rows_in < _LEAST_ROWS_TO_COMPARE or not tally.rows_out:
             continue
-        own, before = traits(tally), earlier.setdefault(partition.name, [])
+        own, before = traits(tally), seen.setdefault(partition.name, [])
         for trait, value in own.items() if before else ():
-            usual = median(other.get(trait, 0) for other in before)
+            usual = median(other.get(trait, 0) for _, other in before)
+            others = before[0][0] + f" to {before[-1][0]} (their median)" * (len(before) > 1)
             if trait == "median length" and max(value, usual) > _LENGTH_FACTOR * min(value, usual):
-                yield f"{partition.key}: its median length is {value:,.0f}, against {usual:,.0f} in earlier batches."
+                yield f"{partition.key}: its median length is {value:,.0f}, against {usual:,.0f} in {others}."
             elif trait != "median length" and abs(value - usual) > _SHARE_GAP:
-                yield f"{partition.key}: its {trait} is {value:.0%}, against {usual:.0%} in earlier batches."
-        before[:] = [*before[-11:], own]
+                yield f"{partition.key}: its {trait} is {value:.0%}, against {usual:.0%} in {others}."
+        before[:] = [*before[-11:], (partition.key, own)]
 
 
 HEALTH_CHECKS = (
@@ -114,7 +130,8 @@ HEALTH_CHECKS = (
         HealthCheck("keeps_most", asset, "The stage keeps at least half of each source.", _most_dropped)
         for asset in ("raw_snapshot", "extracted_text", "cleaned_text", "deduped_set", "filtered_set")
     ),
-    HealthCheck("usual_batch", "filtered_set", "Each batch is like its source's earlier ones.", _unusual),
+    HealthCheck("one_rule", "filtered_set", "No one rule drops over 30% of a source.", _harsh_rules),
+    HealthCheck("usual_batch", "filtered_set", "The batches of a source are alike.", _unusual),
 )
 
 

@@ -18,7 +18,7 @@ from prep_assets.stages.quality.repetition import (
     count_repeated_ngrams,
     count_repeated_passages,
 )
-from prep_assets.stages.quality.sentences import count_sentence_units, word_roles
+from prep_assets.stages.quality.sentences import count_sentence_units, is_verse, word_roles
 from prep_assets.stages.quality.tokens import sample_tokens, sketch
 from prep_assets.stages.quality.word_order import word_orders
 from prep_assets.text.buffers import Texts
@@ -35,6 +35,7 @@ SCHEMA = pa.schema(
         ("language", pa.string()),
         ("script", pa.string()),
         ("chars", pa.int64()),
+        ("verse_chars", pa.int64()),
         ("letters", pa.int64()),
         ("generated_marks", pa.int64()),
         *((f"{name}_share", pa.float64()) for name in _SHARES.split()),
@@ -70,6 +71,8 @@ def measure(
     else:
         scores = _prose_scores(Texts.of(column), units, detector, models or {})
     scores["chars"] = pc.utf8_length(column)
+    if not is_code:
+        scores["verse_chars"] = pc.if_else(is_verse(column), scores["chars"], None)
     nulls = [None] * len(column)
     arrays = [pa.array(scores.get(field.name, nulls), field.type, from_pandas=True) for field in SCHEMA]
     return pa.Table.from_arrays(arrays, schema=SCHEMA)

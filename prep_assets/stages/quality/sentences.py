@@ -3,6 +3,8 @@
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from prep_assets.stages.quality.prose import Prose
 from prep_assets.text.buffers import Texts
@@ -42,6 +44,17 @@ LONGEST_ITEM = 10  # in ideographs; a word counts as two
 MOST_CLAUSES = 10  # more short items than this are a list, whatever commas and full stop they have
 
 _WORD_SLOTS = 1 << 16
+
+# Two couplets or more, of five or seven characters a line, with room for a title and the poet's name.
+_COUPLETS = "|".join(
+    rf"(?:[㐀-鿿]{{{size}}}[，,？?！!；;。]\s*[㐀-鿿]{{{size}}}[。.？?！!；;，,]\s*){{2,}}" for size in (5, 7)
+)
+_VERSE = rf"(?s)^(?:.{{0,24}}[^㐀-鿿])?(?:{_COUPLETS}).{{0,12}}$"
+
+
+def is_verse(column: pa.Array) -> pa.Array:
+    """Whether each text is a classical Chinese poem in regular lines, and little else."""
+    return pc.match_substring_regex(column, _VERSE)
 
 
 @cache

@@ -28,6 +28,7 @@ Ranges = Mapping[str, tuple[float | None, float | None]]
 # The first limit that a document breaks is its reason, so causes stand before their symptoms.
 LIMITS = (
     Limit("too_short", "chars", "min_chars", "min", "too few characters"),
+    Limit("short_verse", "verse_chars", "min_verse_chars", "min", "a poem of too few characters"),
     Limit("too_long", "chars", "max_chars", "max", "too many characters"),
     Limit("garbled", "garbled_share", "max_garbled_share", "max", "left by a wrong decoding"),
     Limit("rare_han", "rare_han_share", "max_rare_han_share", "max", "rare Han, as from a wrong decoding"),
@@ -86,7 +87,13 @@ def limits_for(
 ) -> Iterator[tuple[Limit, NDArray[np.float64]]]:
     """Each limit whose score is in the table, with its value for each row: NaN where it is off."""
     limits = [limit for limit in LIMITS if limit.score in scores.column_names]
-    yield from zip(limits, _setting_by_row(scores, rules, [limit.setting for limit in limits]), strict=True)
+    for limit, bounds in zip(
+        limits, _setting_by_row(scores, rules, [own.setting for own in limits]), strict=True
+    ):
+        if limit.setting == "min_chars" and "verse_chars" in scores.column_names:
+            (for_verse,) = _setting_by_row(scores, rules, ["min_verse_chars"])
+            bounds[np.asarray(scores["verse_chars"].is_valid()) & ~np.isnan(for_verse)] = np.nan
+        yield limit, bounds
     for score, (least, most) in (ranges or {}).items():
         kind, _, name = score.partition(".")
         sides: dict[Literal["min", "max"], float | None] = {"min": least, "max": most}
