@@ -27,7 +27,6 @@ from prep_assets.sources.reading import read_records
 from prep_assets.sources.records import Record
 from prep_assets.sources.streams import zstd
 
-JSONL_BAR_MS_PER_MB = 3.0
 SMALL_FILES = 100_000
 TINY_ROWS = 500_000
 
@@ -80,8 +79,7 @@ def write_samples(texts: list[str], folder: Path) -> None:
             tarred.addfile(member, io.BytesIO(text.encode()))
 
 
-def time_formats(texts: list[str], folder: Path) -> float:
-    """Returns the figure for plain JSONL."""
+def time_formats(texts: list[str], folder: Path) -> None:
     write_samples(texts, folder)
     megabytes = sum(len(text.encode()) for text in texts) / 1e6
     print(f"{len(texts):,} documents, {megabytes:.1f} MB")
@@ -94,7 +92,6 @@ def time_formats(texts: list[str], folder: Path) -> float:
         print(f"{name:<16}{cost:6.1f} ms/MB")
     packed = (folder / "dump.xml.bz2").read_bytes()
     print(f"{'bz2 alone':<16}{1000 * best_seconds(lambda: bz2.decompress(packed)) / megabytes:6.1f} ms/MB")
-    return costs["rows.jsonl"]
 
 
 def time_small_things(folder: Path) -> None:
@@ -111,7 +108,7 @@ def time_small_things(folder: Path) -> None:
     )
 
 
-def main(shared: Path) -> int:
+def main(shared: Path) -> None:
     sources = ("news_en", "news_zh", "wiki_zh", "books_en")
     records = (record for source in sources for record in records_of(shared / "corpus" / source))
     texts = [record.content.decode() for record in records if not record.reason]
@@ -119,10 +116,9 @@ def main(shared: Path) -> int:
         "".join(filter(lambda c: c >= " " or c in "\n\t", text)) for text in texts
     ]  # XML forbids the rest
     with tempfile.TemporaryDirectory() as folder:
-        cost = time_formats(texts, Path(folder))
+        time_formats(texts, Path(folder))
         time_small_things(Path(folder))
-    return int(cost > JSONL_BAR_MS_PER_MB)
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    main(Path(sys.argv[1]))

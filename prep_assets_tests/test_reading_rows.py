@@ -12,7 +12,9 @@ import pytest
 from prep_assets.config.inputs import Input
 from prep_assets.errors import PrepError
 from prep_assets.sources.discovery import find_batches
+from prep_assets.sources.names import place_in
 from prep_assets.sources.reading import plan_spans, read_records
+from prep_assets.sources.survey import survey
 
 TEXTS = [
     "周三上午东区管道检修，请住户提前储水。",
@@ -285,3 +287,65 @@ def test_spans_of_files_that_cannot_be_split_or_read(tmp_path):
     file, source = saved(tmp_path, "a.jsonl", '{"words": "x"}\n' * 100)
     with pytest.raises(PrepError, match="words"):
         list(read_records(file, source, plan_spans(file, source, 100)[1]))
+
+
+def test_files_that_name_their_text_differently(tmp_path):
+    files = {"a.csv": "Package,Description\nls,lists files\n", "b.csv": "标题,内容\n通知,周三停水\n"}
+    for text in ("Description", ["Description", "内容"]):
+        with pytest.raises(PrepError, match=r"names Description, which.*any_text: \[Description, 内容\]"):
+            read(tmp_path, "b.csv", files["b.csv"], fields={"text": text})
+    fields = {"any_text": ["Description", "内容"]}
+    found = [told(read(tmp_path, name, content, fields=fields)) for name, content in files.items()]
+    assert found == [["lists files"], ["周三停水"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [("a.CSV.gz", "line"), ("a.zip!b.jsonl", "line"), ("a.parquet", "row"), ("a.warc", "record")],
+)
+def test_a_position_says_what_it_counts(name, place):
+    assert place_in(name, 1506) == f"{place} 1,506"
+
+
+def test_a_survey_gives_the_encoding_of_the_file(tmp_path):
+    _, source = saved(tmp_path, "a.csv", f"内容\n{TEXTS[0]}\n{TEXTS[2]}\n".encode("gbk"))
+    assert survey(source).encodings == {"gb18030": 2}
+
+
+MAN_PAGE = ".TH FERRY 1\n.SH NAME\nferry \\- cross the water\n.TP\n\\fB\\-n\\fR\nat night\n"
+MARKUP = {
+    "roff": MAN_PAGE,
+    "roff source": f"""\'\\" t\n.\\" A licence.\n{MAN_PAGE}""",
+    "man page": ".so man1/ferry.1\n",
+    "RTF": r"{\rtf1\ansi The ferry leaves at dawn.\par}",
+    "PostScript": "%!PS-Adobe-3.0\n(The ferry) show\n",
+    "XML": '<?xml version="1.0"?>\n<book><para>The ferry leaves at dawn.</para></book>\n',
+    "gettext": '# Ferry\n#, fuzzy\nmsgid ""\nmsgstr ""\n\nmsgid "Ferry"\nmsgstr "渡船"\n',
+}
+
+
+@pytest.mark.parametrize(("name", "text"), MARKUP.items(), ids=list(MARKUP))
+def test_unrendered_markup_is_dropped_with_a_remedy(tmp_path, name, text):
+    for (record,) in (read(tmp_path, "ferry.1", text), read(tmp_path, "a.jsonl", jsonl([{"text": text}]))):
+        assert (record.reason, record.content.decode()) == ("unrendered_markup", text)
+        assert name in record.detail and "first" in record.detail
+    assert told(read(tmp_path, "ferry.1", text, kind="code")) == [text]
+    assert told(read(tmp_path, "ferry.1", text, format="text")) == [text]
+    seen = survey(saved(tmp_path, "ferry.1", text)[1])
+    assert seen.formats == {"other": 1} and name in seen.problems[0] and not seen.lacks_text_field
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"A man page is written like this:\n\n{MAN_PAGE}",
+        ".NET is a platform.\n.so files are libraries.",
+        "\\documentclass{article}\n\\begin{document}\nThe ferry.\n\\end{document}",
+        ".. _ferry:\n\nFerry\n=====\n",
+        '<?xml version="1.0"?><a/> Why does this not parse?',
+        '<?xml version="1.0"?>\n<html><body><p>The ferry.</p></body></html>',
+        "<!DOCTYPE html><p>The ferry.</p>",
+    ],
+)
+def test_text_that_only_resembles_markup_is_read(tmp_path, text):
+    assert told(read(tmp_path, "a.jsonl", jsonl([{"text": text}]))) == [text]

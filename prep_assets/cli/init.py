@@ -19,7 +19,7 @@ _CHARS_PER_TOKEN = 5  # on the high side, so that a tiny corpus is sure to fill 
 
 _SETTINGS = """
 rules:                        # every other limit comes from the preset for the source's kind
-  min_chars: 50
+  # min_chars: 50             # unset: 50, and less for classical Chinese verse
   # languages: [{languages}]  # unset: keep all
 
 dedup:
@@ -97,8 +97,9 @@ def _source_lines(found: Found, domain: str | None) -> Iterator[str]:
     if domain:
         yield f"    domain: {domain}"
     yield "    # licence: CC-BY-4.0"
-    if found.survey.problems:
+    if found.survey.lacks_text_field:
         yield "    # fields: {text: NAME}      # if its rows keep their text under another name"
+        yield "    # fields: {any_text: [NAME, OTHER]}   # or this, if the name differs from file to file"
 
 
 def _project_file(found: Sequence[Found], recipe: str | None) -> str:

@@ -50,6 +50,8 @@ class FieldNames(Settings):
 
     text: Names = ()
     """The field that holds the text, or several to join with blank lines."""
+    any_text: Names = ()
+    """For files that differ: the first of these fields that a row has is its text."""
     raw_html: str | None = None
     """The field that holds a page. It wins over the text, which is someone else's extraction of it."""
     messages: str | None = None

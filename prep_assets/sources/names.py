@@ -68,6 +68,12 @@ def suffix_of(name: str) -> str:
     return parts[-1] if len(parts) > 1 else ""
 
 
+def place_in(file: str, position: int) -> str:
+    """What a record's position counts, with it: `line 1,506` where a row of a CSV file starts."""
+    counted = {"jsonl": "line", "csv": "line", "tsv": "line", "parquet": "row"}
+    return f"{counted.get(FORMATS.get(suffix_of(file), ''), 'record')} {position:,}"
+
+
 ALL_SUBFOLDERS = "*/"
 """In `exclude`: the folders on disk, and not those inside an archive."""
 

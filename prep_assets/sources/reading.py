@@ -168,5 +168,6 @@ def _read_repository_file(item: Item, format: str) -> Iterator[Record]:
             first = None
         item.stream.seek(0)
         # Settings and fixtures have fields called `text` too, but name no file beside them.
-        is_named = format in ("jsonl", "parquet") or item.source.fields.text or (first and first.path)
+        fields = item.source.fields
+        is_named = format in ("jsonl", "parquet") or fields.text or fields.any_text or (first and first.path)
         yield from READERS[format if first and not first.reason and is_named else "code"](item)

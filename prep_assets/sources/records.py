@@ -32,3 +32,5 @@ class Record:
     reason: str | None = None
     """Why the record is dropped, in snake_case; None for a good one."""
     detail: str | None = None
+    recoded_from: str | None = None
+    """The encoding of a row's file, if that is not UTF-8. It is shown by `prep init`, and not stored."""

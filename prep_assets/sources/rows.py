@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from prep_assets.config.inputs import Input
+from prep_assets.config.inputs import FieldNames, Input
 from prep_assets.errors import PrepError
 from prep_assets.sources.dialogue import render_answers, render_chat
+from prep_assets.sources.markup import unrendered
 from prep_assets.sources.records import Format, Record
 from prep_assets.sources.streams import Item
 
@@ -72,12 +73,14 @@ def layout_of(keys: Iterable[str], source: Input) -> Layout:
     text: Format = "code" if is_code else "text"
     page: Format = "code" if is_code else "html"
     # Once the user has named a field, no other stands in for it.
-    guess = not (names.text or names.raw_html or names.messages or names.question or names.answer)
+    guess = not (
+        names.text or names.any_text or names.raw_html or names.messages or names.question or names.answer
+    )
     bodies = [Body((key,), page) for key in find(names.raw_html, ("raw_html",) * guess)]
     named = tuple(key for name in names.text for key in find(name))
     if named and len(named) == len(names.text):
         bodies.append(Body(named, text, _join if len(named) > 1 else None))
-    bodies += [Body((key,), text) for key in find(None, _TEXT * guess)]
+    bodies += [Body((key,), text) for key in find(None, names.any_text + _TEXT * guess)]
     bodies += [Body((key,), text, render_chat) for key in find(names.messages, _CHAT * guess)]
     if guess or names.question or names.answer:
         question, answer = find(names.question, _QUESTION), find(names.answer, _ANSWER)
@@ -165,8 +168,11 @@ class RowReader:
             return self._item.dropped("invalid_encoding", detail, position, raw or to_json(row))
         if len(content) > self._most_bytes:
             return self._item.too_large(position, content)
+        if body.format == "text" and (remedy := unrendered(content)):
+            return self._item.dropped("unrendered_markup", remedy, position, content)
 
         record = Record(content, body.format, self._item.label, position, "utf-8")
+        record.recoded_from = self._item.recoded_from
         for key in body.keys:
             del row[key]
         if body.format == "html":
@@ -199,9 +205,26 @@ class RowReader:
 
 
 def no_text_field(item: Item, keys: Iterable[str]) -> NoTextField:
+    found, fields = list(dict.fromkeys(keys)), item.source.fields
+    cause = "no row has a usable text field"
+    remedy = "Name the right one in the source, as in `fields: {text: NAME}`"
+    folded = {key.strip().lower() for key in found}
+    named = fields.text + fields.any_text
+    if absent := [name for name in named if name.strip().lower() not in folded]:
+        setting = "text" if fields.text else "any_text"
+        cause = f"`fields.{setting}` names {_listed(absent)}, which this file lacks"
+        if len(fields.text) > 1:
+            cause += " (a list there is joined, so each file needs all of it)"
+        if len(absent) == len(named):
+            usual = layout_of(found, item.source.model_copy(update={"fields": FieldNames()})).bodies
+            named += (next((body.keys[0] for body in usual if not body.render), "NAME"),)
+        remedy = (
+            "Mend the name. If the source's files keep their text under different names, "
+            f"write `fields: {{any_text: [{_listed(named)}]}}`"
+        )
     return NoTextField(
-        f"{item.label}: no row has a usable text field. The fields found are: {_listed(keys)}. "
-        "Name the right one in the source, as in `fields: {text: NAME}`, or list the file under `exclude`."
+        f"{item.label}: {cause}. The fields found are: {_listed(found)}. "
+        f"{remedy}, or list the file under `exclude`."
     )
 
 

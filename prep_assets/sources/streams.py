@@ -94,6 +94,7 @@ class Item:
     source: Input
     budget: Budget
     span: Span = Span()
+    recoded_from: str | None = None
 
     def dropped(self, reason: str, detail: str | None = None, position: int = 0, raw: bytes = b"") -> Record:
         path = None if position else self.path
@@ -305,6 +306,7 @@ def recode_rows(item: Item) -> None:
         except UnicodeError as error:
             raise Dropped("invalid_encoding", f"not {encoding}: {error}") from error
 
+    item.recoded_from = encoding
     item.head = b"".join(recoded(iter([item.head])))
     item.stream = stream_of(recoded(chunks_of(item.stream)))
 

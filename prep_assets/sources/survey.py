@@ -11,6 +11,7 @@ from prep_assets.sources import names
 from prep_assets.sources.discovery import InputFile, find_batches
 from prep_assets.sources.reading import read_records
 from prep_assets.sources.records import Record
+from prep_assets.sources.rows import NoTextField
 from prep_assets.text.decoding import detect_encoding
 
 _MOST_FILES = 100
@@ -27,13 +28,14 @@ class Survey:
     formats: Counter[str] = field(default_factory=Counter)
     """Files, by the format that their names show."""
     encodings: Counter[str] = field(default_factory=Counter)
-    """Of the sample's text. Rows count as UTF-8, which they are once read."""
+    """Of the sample's text, as it is in the files."""
     records: list[Record] = field(default_factory=list)
     """Good records, from the start of files of every format."""
     dropped: Counter[str] = field(default_factory=Counter)
     """The reasons met while sampling."""
     problems: list[str] = field(default_factory=list)
-    """What would stop a run, such as a file with no text field."""
+    """What the user must see to, such as a file with no text field."""
+    lacks_text_field: bool = False
     kind: Kind = "web"
     """`code` if that is what most of it is; otherwise the source's own kind."""
 
@@ -62,19 +64,24 @@ def survey(source: Input, most_records: int = 200) -> Survey:
                     break
         except PrepError as error:
             found.problems.append(str(error))
+            found.lacks_text_field |= isinstance(error, NoTextField)
             continue
         if all(record.reason == "missing_text" for record in met[start:]):
             found.problems.append(f"{file.name}: its first rows have no text; {met[-1].detail}")
+            found.lacks_text_field = True
     # Rows and archives show that they hold code only once they are opened.
     if source.kind != "code" and _is_code([r.path or "" for r in met if r.reason != "binary_file"]):
         return survey(source.model_copy(update={"kind": "code"}), most_records)
+    markup = {record.detail: record.file for record in reversed(met) if record.reason == "unrendered_markup"}
+    found.problems += (f"{name} is {remedy}." for remedy, name in markup.items())
     for record in met:
         if record.reason:
             found.dropped[record.reason] += 1
             continue
         found.records.append(record)
         if record.format not in ("pdf", "docx", "epub"):
-            found.encodings[record.encoding or detect_encoding(record.content, record.declared_encoding)] += 1
+            known = record.recoded_from or record.encoding
+            found.encodings[known or detect_encoding(record.content, record.declared_encoding)] += 1
     return found
 
 
@@ -82,7 +89,9 @@ def _format_by_name(file: InputFile) -> str:
     if file.left_out:
         return "left out"
     suffix = names.suffix_of(file.name)
-    return names.FORMATS.get(suffix) or ("code" if suffix in names.CODE_LANGUAGES else suffix[:12] or "other")
+    if not suffix[:1].isalpha():  # `ls.1` and `part.003` name no format
+        return "other"
+    return names.FORMATS.get(suffix) or ("code" if suffix in names.CODE_LANGUAGES else suffix[:12])
 
 
 def _is_code(paths: list[str]) -> bool:

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterator
 
+from prep_assets.sources.markup import unrendered
 from prep_assets.sources.names import CODE_LANGUAGES, suffix_of
 from prep_assets.sources.records import Format, Record
 from prep_assets.sources.streams import Item, is_utf8
@@ -33,6 +34,8 @@ def as_document(item: Item, content: bytes, format: Format, position: int = 0) -
     is_plain = b"\0" not in content and b"\x1b" not in content and not content.startswith(codecs.BOM_UTF8)
     encoding = "utf-8" if is_plain and is_utf8(content) else None
     format = "code" if item.source.kind == "code" else format
+    if format in ("text", "markdown") and item.source.format != format and (remedy := unrendered(content)):
+        return item.dropped("unrendered_markup", remedy, position, content)
     return Record(content, format, item.label, position, encoding, item.source.encoding)
 
 
