@@ -38,7 +38,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 # numba's cache misses a change in what a kernel takes from another file, as after `git pull`.
-$(VENV)/.kernels: $(shell grep -rlE '^@(kernel|inlined)' --include='*.py' prep_assets) | $(BIN)/python
+$(VENV)/.kernels: $(shell find prep_assets/text prep_assets/stages -name '*.py') | $(BIN)/python
 	@find prep_assets -name '*.nb[ic]' -delete
 	@touch $@
 

@@ -111,6 +111,12 @@ def test_formulaic_text_and_a_threshold_of_one_keep_closer_pairs(project):
     assert deduped(project, [*pair, pair[0] + "。"]) == pair
 
 
+def test_equal_texts_are_found_among_hundreds_that_are_almost_equal(project):
+    texts = [han(7, 400) + han(100 + row, 6) for row in range(400)]
+    kept = deduped(project.set("dedup.threshold", 1.0), texts * 2)
+    assert len(kept) == len(set(kept)) > 350
+
+
 def test_verdicts_do_not_depend_on_how_the_work_is_cut(tmp_path, engine, monkeypatch):
     def verdicts(name):
         project = Project(tmp_path / name, engine)

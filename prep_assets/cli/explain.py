@@ -11,6 +11,7 @@ from prep_assets.insight.positions import Place, Published, TrainingRow
 from prep_assets.insight.runs import last_run
 from prep_assets.insight.story import MOST_FROM_FILE, Copy, Fate, Step, Story, fate_of, find, tell
 from prep_assets.pipeline.corpus import Corpus
+from prep_assets.sources.names import place_in
 
 _MOST_STORIES, _MOST_LISTED = 5, 50
 _STEPS = {
@@ -65,6 +66,7 @@ def _print_story(story: Story) -> None:
     heading("Origin")
     for name, value in (story.origin | {"bytes": size(story.origin["bytes"])}).items():
         if value:
+            value = place_in(story.origin["file"], value) if name == "position" else value
             say(f"  {'size' if name == 'bytes' else name:<10} {value}")
     if story.steps:
         heading("Stages")

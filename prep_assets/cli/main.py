@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 from typing import NoReturn
 
 from prep_assets import __version__
@@ -125,7 +124,7 @@ def program() -> NoReturn:
 def main(arguments: Sequence[str] | None = None) -> int:
     options, unknown = (parser := _parser()).parse_known_args(arguments)
     if unknown:
-        hint = f". To name the project: -p {unknown[0]}" if Path(unknown[0]).exists() else ""
+        hint = f". To name the project: -p {unknown[0]}" if os.path.exists(unknown[0]) else ""  # noqa: PTH110 (it never raises)
         parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
     # The driver does no linear algebra, and OpenBLAS's idle threads would spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -9,6 +9,7 @@ from prep_assets.errors import PrepError
 from prep_assets.insight.rows import stored_shards, tables
 from prep_assets.pipeline.corpus import Corpus
 from prep_assets.pipeline.graph import asset_named
+from prep_assets.sources.names import place_in
 
 _ALWAYS = ("id", "source", "batch", "url", "text")
 _EXCERPT_CHARS = 700
@@ -43,7 +44,8 @@ def execute(options: Namespace) -> None:
 
 
 def _print_row(row: Any) -> None:
-    origin = row["url"] or " line ".join(str(row[name]) for name in ("file", "position") if row.get(name))
+    place = f" {place_in(row['file'], row['position'])}" if row.get("position") else ""
+    origin = row["url"] or (row.get("file") or "") + place
     say(f"{row['id']}  {row['source']}/{row['batch']}  {origin}", "bold")
     if "reason" in row:
         measured = (

@@ -13,6 +13,7 @@ from prep_assets.errors import Dropped
 from prep_assets.pipeline.inventory import Partition
 from prep_assets.pipeline.samples import preview
 from prep_assets.pipeline.shards import ShardFiles
+from prep_assets.sources.names import place_in
 from prep_assets.stages.privacy.masking import mask_text
 from prep_assets.text.decoding import decode_bytes
 
@@ -58,7 +59,7 @@ def label(text: str | None) -> str:
 def origins(shard: ShardFiles, ids: Sequence[str]) -> list[str]:
     found = []
     for row in shard.lookup("raw_snapshot", with_ids(ids), "url", "file", "position").to_pylist():
-        place = f", record {row['position']:,}" if row["position"] else ""
+        place = f", {place_in(row['file'], row['position'])}" if row["position"] else ""
         found.append(label(row["url"]) or label(row["file"]) + place)
     return found
 

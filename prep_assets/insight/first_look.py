@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from prep_assets.config.base import Kind
 from prep_assets.config.inputs import Input
-from prep_assets.errors import Dropped, PrepError
+from prep_assets.errors import Dropped, Incomplete, PrepError
 from prep_assets.sources.discovery import find_batches
 from prep_assets.sources.names import ALL_SUBFOLDERS
 from prep_assets.sources.records import Record
@@ -106,16 +106,12 @@ def _texts(records: list[Record]) -> Iterator[str]:
     yield from (decode_bytes(own.content, own.encoding) for own in records if own.format in PLAIN_FORMATS)
     parsed = [own for own in records if own.format not in PLAIN_FORMATS]
     for own in parsed[:: len(parsed) // _MOST_PARSED + 1]:
+        arguments = (own.format, own.encoding == "utf-8", own.declared_encoding, own.title, "auto")
         with suppress(Dropped):
-            arguments = (
-                own.content,
-                own.format,
-                own.encoding == "utf-8",
-                own.declared_encoding,
-                own.title,
-                "auto",
-            )
-            yield watched(to_markdown, *arguments)
+            try:
+                yield watched(to_markdown, own.content, *arguments)
+            except Incomplete as part:
+                yield part.text
 
 
 def _languages(texts: list[str], seen: Survey) -> Counter[str]:

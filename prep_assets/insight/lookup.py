@@ -41,7 +41,7 @@ def files_holding(
     For more than a few files, the first call leaves a sorted table of 8 bytes a row in `keep_in`. That is the
     folder of the version which the files belong to, so the table never goes out of date, and goes with it.
     """
-    if len(names) <= _FEW_FILES or (field == "id" and min(map(len, values)) < _STEM_CHARS):
+    if len(names) <= _FEW_FILES or (field not in ("url", "file") and min(map(len, values)) < _STEM_CHARS):
         return range(len(names))
     path = keep_in / f".lookup-{field}.npy"
     try:
@@ -58,10 +58,10 @@ def files_holding(
 
 
 def _keys(values: pa.Array, field: str) -> NDArray[np.uint64]:
-    if field == "id":
-        values = pc.utf8_slice_codeunits(values, 0, _STEM_CHARS)
-    elif field == "file":  # by its last name, and an archive's members by the archive's
+    if field == "file":  # by its last name, and an archive's members by the archive's
         values = pc.replace_substring_regex(values, "^[^!]*/|!.*", "")
+    elif field != "url":
+        values = pc.utf8_slice_codeunits(values, 0, _STEM_CHARS)
     return hash_strings(values) & ~_FILE_BITS
 
 

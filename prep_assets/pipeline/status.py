@@ -68,7 +68,7 @@ def _why_stale(corpus: Corpus, last: Manifest, partition: Partition | None) -> s
     try:
         causes += _changed_inputs(before, corpus.recipe(asset, partition))
     except NotReady as waiting:
-        causes.append(f"waits for {waiting.upstream}")
+        causes = causes or [f"waits for {waiting.upstream}"]
     except PrepError as error:
         causes.append(str(error))
     if len(causes) > _MOST_CAUSES:

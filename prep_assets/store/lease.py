@@ -4,7 +4,7 @@ Each write is conditional on the version last seen, so of two that race only one
 with another machine's: a lease has run out once a waiter has seen it stand still for long enough.
 """
 
-import signal
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -29,7 +29,7 @@ def leased(path: Path, receipt: Path, say: Callable[[str], None]) -> Iterator[No
     write_json(receipt, ours)
 
     def claim(expired: str | None = None) -> str | None:
-        """Take or renew the lease. Where another run has it, return the version that stands."""
+        """Take the lease. Where another run has it, return the version that stands."""
         while True:
             holder, version = read_label(path)
             if version not in (None, expired) and holder not in ours:
@@ -40,10 +40,11 @@ def leased(path: Path, receipt: Path, say: Callable[[str], None]) -> Iterator[No
     def renew() -> None:
         while not ended.wait(RENEW_SECONDS):
             with suppress(PrepError):  # a fault that lasts fails the run's own requests too
-                if claim():
+                holder, version = read_label(path)
+                if holder != token:
                     say("Another run took the store while this one was out of touch, so this one stops.")
-                    signal.raise_signal(signal.SIGINT)
-                    return
+                    os._exit(1)  # as if killed, which the store survives: an orderly end would still write
+                write_label(path, token, version)
 
     if seen := claim():
         say(f"A run elsewhere is using {path.parent}. Waiting for it to end.")

@@ -1,7 +1,6 @@
 """Sources, store and output as s3:// URLs, against a real server."""
 
 import json
-import signal
 import subprocess
 import sys
 import time
@@ -16,7 +15,7 @@ from prep_assets.orchestration.automation import define_sensor
 from prep_assets.pipeline.inventory import SPAN_BYTES
 from prep_assets.pipeline.status import statuses
 from prep_assets.store import lease
-from prep_assets.store.files import file_sizes, location, remove_tree, writing
+from prep_assets.store.files import file_sizes, location, remove_tree, s3, writing
 from prep_assets.store.tables import read_table
 from prep_assets_tests.cluster.buckets import files_in, with_keys
 from prep_assets_tests.cluster.servers import KEY, LOOPBACK, SECRET, free_ports
@@ -84,6 +83,9 @@ def test_runs_from_different_folders_hold_a_store_in_turn(bucket, tmp_path, monk
     monkeypatch.setattr(lease, "_POLL_SECONDS", 0.05)
     # As users have it: SeaweedFS now and then answers racing writes with a fault that a retry gets past.
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "10")
+    patient = type(bucket.fs)(use_listings_cache=False, skip_instance_cache=True)
+    patient.connect()
+    monkeypatch.setattr(s3(), "filesystem", lambda: patient)
     order, said = [], []
 
     def hold(name):
@@ -98,34 +100,32 @@ def test_runs_from_different_folders_hold_a_store_in_turn(bucket, tmp_path, monk
     assert "A run elsewhere is using s3://" in said[0] and not (bucket.root / "lease").is_file()
 
 
+def holding(bucket, folder, then):
+    """Another process, which takes the lease and then runs a statement."""
+    script = (
+        "import os, sys, pathlib, time; from prep_assets.store import files, lease; lease.RENEW_SECONDS = 0.1\n"
+        "path, say = files.location(sys.argv[1]), lambda message: print(message, flush=True)\n"
+        f"with lease.leased(path, pathlib.Path(sys.argv[2]), say): {then}"
+    )
+    command = [sys.executable, "-c", script, f"{bucket.root}/lease", folder / "lease.json"]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
 def test_a_killed_runs_lease_serves_its_own_folder_at_once_and_runs_out_for_others(
     bucket, tmp_path, monkeypatch
 ):
-    def killed_while_holding():
-        script = (
-            "import os, sys, pathlib; from prep_assets.store import files, lease\n"
-            "with lease.leased(files.location(sys.argv[1]), pathlib.Path(sys.argv[2]), print): os._exit(0)"
-        )
-        subprocess.run(
-            [sys.executable, "-c", script, f"{bucket.root}/lease", tmp_path / "a" / "lease.json"], check=True
-        )
-        assert (bucket.root / "lease").is_file()
-
     monkeypatch.setattr(lease, "EXPIRY_SECONDS", 0.5)
     for folder, waits in (("a", 0), ("b", 1)):
-        killed_while_holding()
+        holding(bucket, tmp_path / "a", "os._exit(0)")
+        assert (bucket.root / "lease").is_file()
         with lease_for(bucket, tmp_path / folder, said := []):
             assert len(said) == waits
 
 
-def test_a_run_whose_lease_was_taken_stops_and_leaves_it(bucket, tmp_path, monkeypatch):
-    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.1)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt), lease_for(bucket, tmp_path, said := []):
-        bucket.put("lease", b"another run's")
-        for _ in range(600):
-            time.sleep(0.1)
-    assert "this one stops" in said[0] and (bucket.root / "lease").read_bytes() == b"another run's"
+@pytest.mark.parametrize("loss", ["path.write_bytes(b'taken')", "path.unlink()"])
+def test_a_run_that_has_lost_its_lease_stops(bucket, tmp_path, loss):
+    ended = holding(bucket, tmp_path, f"{loss}; time.sleep(60)")
+    assert ended.returncode == 1 and "this one stops" in ended.stdout
 
 
 def test_new_and_changed_files_are_seen_by_processes_that_have_listed_before(small, bucket):

@@ -59,7 +59,10 @@ def build(job: Job) -> Product:
         reports = job.call(_number_across_shards, job.folder, reports)
     product = product_of(reports)
     if not product.tally.rows_out:
-        product.warnings.append("The batch has no documents. Are its files empty, or cut short?")
+        cause = f"All were dropped, as {', '.join(dropped)}." if (dropped := product.tally.dropped) else ""
+        product.warnings.append(
+            f"The batch has no documents. {cause or 'Are its files empty, or cut short?'}"
+        )
     return product
 
 

@@ -70,16 +70,15 @@ def minhashes(hashes: U32, bounds: I64, permutations: U32) -> U32:
 @kernel
 def _bands(signatures: U32, bounds: I64, text_hashes: U64, rows: int) -> tuple[U64, I64]:
     count = PERMUTATIONS // rows
-    keys = np.empty(text_hashes.size * count, np.uint64)
+    keys = np.empty(text_hashes.size * (count + 1), np.uint64)
     ends = np.zeros(bounds.size, np.int64)
     for text in range(text_hashes.size):
-        at = ends[text]
-        if bounds[text] == bounds[text + 1]:  # shorter than a shingle: only an equal text is a copy
-            keys[at], ends[text + 1] = text_hashes[text], at + 1
-            continue
-        for band in range(count):
+        # The text's own hash is a band too: an equal text is then found however crowded the others are, and
+        # it is all that a text shorter than a shingle has.
+        at, own = ends[text], count * (bounds[text] < bounds[text + 1])
+        for band in range(own):
             keys[at + band] = mix64(ngram_hash(signatures[text], band * rows, rows) + np.uint64(band))
-        ends[text + 1] = at + count
+        keys[at + own], ends[text + 1] = text_hashes[text], at + own + 1
     return keys[: ends[-1]], ends
 
 
