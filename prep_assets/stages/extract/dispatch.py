@@ -18,6 +18,9 @@ _ELEMENTS = (
     "section|article|main|script|style|pre"
 )
 _TAG = re.compile(rf"</?(?:{_ELEMENTS})(?:\s[^<>]{{0,2000}})?/?>", re.I)
+_LONGEST_TAG = 2020
+"""No match of `_TAG` is longer."""
+_MANY_TAGS, _TAG_SHARE = 10, 0.4
 _QUOTED = re.compile(r"^ {0,3}```.*?(?:^ {0,3}```|\Z)|`[^`\n]{1,300}`", re.M | re.S)
 _MARKDOWN_BLOCK = re.compile(r"^(?:#{1,6} \S|```)", re.M)
 
@@ -27,11 +30,16 @@ def is_really_html(text: str) -> bool:
     text = text.lstrip("\ufeff").strip()
     if _PAGE_START.match(text):
         return True
+    may_be_wrapped = _TAG.match(text) and text.endswith(">")
+    # A book with a few stray tags is spared the searches below.
+    if not may_be_wrapped and text.count("<") < max(_MANY_TAGS, _TAG_SHARE * len(text) / _LONGEST_TAG):
+        return False
     if _MARKDOWN_BLOCK.search(text):
         return False
     tags = _TAG.findall(_QUOTED.sub("", text))
-    wrapped = _TAG.match(text) and text.endswith(">") and len(tags) >= 2
-    return bool(wrapped) or (len(tags) >= 10 and sum(map(len, tags)) > 0.4 * len(text))
+    if may_be_wrapped and len(tags) >= 2:
+        return True
+    return len(tags) >= _MANY_TAGS and sum(map(len, tags)) > _TAG_SHARE * len(text)
 
 
 def to_markdown(

@@ -46,7 +46,7 @@ def script_formula(node: LexborNode) -> Formula | None:
 
 def image_formula(node: LexborNode) -> Formula | None:
     """Formula pictures carry their TeX in `alt`, or in the query of the service that draws them."""
-    attributes = node.attributes
+    attributes = node.attrs  # unlike `attributes`, this decodes no `srcset` that is not asked for
     address, _, query = (attributes.get("src") or "")[:4000].partition("?")
     is_drawn = bool(query) and address.endswith(_IMAGE_SERVICES)
     if not is_drawn and _IMAGE_CLASSES.isdisjoint((attributes.get("class") or "").split()):

@@ -34,17 +34,17 @@ def read_head(body: LexborNode) -> Head:
         tag = node.tag
         if tag == "title":
             title = title or node.text()
-        elif tag in ("meta", "link", "script"):
-            attributes = node.attributes
+        elif tag == "meta":
+            attributes = node.attrs
             name = attributes.get("property") or attributes.get("name")
             if name in ("description", "og:description"):
                 description = attributes.get("content") or description
             elif name in ("og:type", "og:url", "generator"):
                 hints.append(attributes.get("content") or "")
-            elif attributes.get("rel") == "canonical":
-                hints.append(attributes.get("href") or "")
-            elif attributes.get("type") == "application/ld+json":
-                hints += _SCHEMA_TYPE.findall(node.text(), 0, 3000)
+        elif tag == "link" and node.attrs.get("rel") == "canonical":
+            hints.append(node.attrs.get("href") or "")
+        elif tag == "script" and node.attrs.get("type") == "application/ld+json":
+            hints += _SCHEMA_TYPE.findall(node.text(), 0, 3000)
     title = " ".join(title[:300].split())
     hinted = " ".join([title[-30:], *hints])[:1000].lower()
     genres = tuple(genre.search(hinted) is not None for genre in _GENRES)

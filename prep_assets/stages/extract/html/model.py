@@ -12,6 +12,8 @@ from prep_assets.stages.extract.html.layout import Array, Layout
 from prep_assets.text.compiled import F32, F64, U8, kernel
 
 MODEL_FILE = Path(__file__).with_name("model.npz")
+_HOPELESS = 0.01
+"""A third of all blocks get less from the first network, and the second does not bring them back."""
 
 
 class Network(NamedTuple):
@@ -59,7 +61,10 @@ class Model(NamedTuple):
 
     def chances(self, page: Layout) -> Array:
         features = describe(page, self.weights.scores(page))
-        return self.second.chances(describe_context(page, features, self.first.chances(features)))
+        chance = self.first.chances(features)
+        in_doubt = (chance > _HOPELESS).nonzero()[0]
+        chance[in_doubt] = self.second.chances(describe_context(page, features, chance)[in_doubt])
+        return chance
 
     def save(self, path: Path) -> None:
         arrays = [*(weights.astype(np.float16) for weights in self.weights), *self.first, *self.second]
