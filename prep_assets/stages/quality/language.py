@@ -122,15 +122,15 @@ def _by_cld2(sample: str, guess: bool) -> str:
 
 
 @cache
-def _langdetect_factory() -> "DetectorFactory":
+def _langdetect_factory(*languages: str) -> "DetectorFactory":
+    """Of one script's languages alone, since loading all profiles takes as long as scoring 20 MB."""
     from importlib.resources import files
 
     from langdetect import DetectorFactory
 
     factory = DetectorFactory()
     factory.set_seed(0)
-    # Its own loader takes the profiles in directory order, which differs between machines.
-    profiles = sorted((files("langdetect") / "profiles").iterdir(), key=lambda profile: profile.name)
+    profiles = (files("langdetect") / "profiles" / language for language in languages)
     factory.load_json_profile([profile.read_text("utf-8") for profile in profiles])
     return factory
 
@@ -142,8 +142,7 @@ def _by_langdetect(sample: str) -> str:
     candidates = _LANGDETECT_SCRIPTS.get(max(scripts, key=scripts.__getitem__, default=""), "").split()
     if len(candidates) < 2:
         return candidates[0] if candidates else UNKNOWN
-    detector = _langdetect_factory().create()
-    detector.set_prior_map(dict.fromkeys(candidates, 1.0))
+    detector = _langdetect_factory(*candidates).create()
     detector.append(sample)
     try:
         best = detector.get_probabilities()
