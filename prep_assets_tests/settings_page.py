@@ -3,7 +3,11 @@
 python -m prep_assets_tests.settings_page
 """
 
+import ast
+import inspect
 import json
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -14,6 +18,17 @@ from prep_assets.config.rules import Thresholds
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 MARK = "<!-- The rest is generated: python -m prep_assets_tests.settings_page -->\n"
+
+
+@cache
+def docstrings(model):
+    """The string under each field. pydantic could read them, but would at every start of the product."""
+    found = {}
+    for own in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
+        for field, below in pairwise(ast.parse(inspect.getsource(own)).body[0].body):
+            if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr):
+                found[field.target.id] = below.value.value
+    return found
 
 
 def nested(annotation, suffix=""):
@@ -54,7 +69,7 @@ def reference():
             "|---|---|---|",
         ]
         for name, field in model.model_fields.items():
-            meaning = " ".join((field.description or "").split())
+            meaning = " ".join(docstrings(model).get(name, "").split())
             if found := nested(field.annotation):
                 group, suffix = found
                 if group is Thresholds:

@@ -118,9 +118,10 @@ def test_a_page_without_content_is_dropped(html):
     assert dropped.value.reason == "no_main_text"
 
 
-def test_an_article_given_only_as_structured_data_is_found():
+@pytest.mark.parametrize("shown", ["", "<p>Loading the story. Please wait a moment.</p>"])
+def test_an_article_given_only_as_structured_data_is_found(shown):
     data = json.dumps({"@type": "NewsArticle", "articleBody": " ".join(ENGLISH)})
-    html = f'<html><head><script type="application/ld+json">{data}</script></head><body></body></html>'
+    html = f'<html><head><script type="application/ld+json">{data}</script></head><body>{shown}</body></html>'
     assert main_text(html) == " ".join(ENGLISH)
 
 

@@ -52,4 +52,5 @@ InputPath = Annotated[Path, RelativeToFile]
 class Settings(BaseModel):
     """Frozen, and strict about unknown keys. A field's docstring is its documentation."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+    # Deferred, since workers are handed settings and never validate any.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)

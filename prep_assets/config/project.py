@@ -129,7 +129,7 @@ class Project(Settings):
     timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
     """The schedule's, such as `Asia/Shanghai`."""
     extractor: Extractor = "auto"
-    """What finds a page's main text: prep's own model, or trafilatura, which is several times slower."""
+    """What finds a page's main text: a fast model with trafilatura for articles in JSON-LD, or trafilatura alone."""
     language_detector: Literal["auto", "langdetect"] = "auto"
     """A fast detector with langdetect for unsure text, or langdetect alone."""
     clean: Cleaning = Cleaning()

@@ -1,5 +1,7 @@
 """A few rows of a shard to show outside the store, so with personal data masked."""
 
+from functools import lru_cache
+
 import numpy as np
 import pyarrow as pa
 
@@ -17,6 +19,8 @@ _SHOWN = (
     *("reason", "value", "limit", "detail", "duplicate_of"),
 )
 
+_masked = lru_cache(maxsize=1024)(mask_text)  # most stages show the same rows
+
 
 def preview(text: str | bytes, chars: int = _PREVIEW_CHARS) -> str:
     if isinstance(text, bytes):
@@ -24,21 +28,17 @@ def preview(text: str | bytes, chars: int = _PREVIEW_CHARS) -> str:
             return f"({len(text):,} bytes)"
         text = decode_bytes(text[: 3 * (chars + _MASKED_CHARS)])
     room = _MASKED_CHARS_WITH_KEY if "PRIVATE KEY" in text[: chars + _MASKED_CHARS] else _MASKED_CHARS
-    masked = mask_text(text[: chars + room])
+    masked = _masked(text[: chars + room])
     if len(text) > chars + room:  # placeholders may have drawn the cut end into view
         return masked[: min(chars, max(0, len(masked) - _MASKED_CHARS // 4))] + "…"
     return masked if len(masked) <= chars else masked[:chars] + "…"
 
 
-def _start_of(value: pa.Scalar) -> str | bytes:
+def _start_of(value: pa.Scalar, is_utf8: bool) -> str | bytes:
     """More than a preview needs, without decoding a whole book."""
-    if (
-        not value.is_valid
-        or value.as_buffer().size <= _START_BYTES
-        or not pa.types.is_large_string(value.type)
-    ):
+    if not (value.is_valid and is_utf8):
         return value.as_py() or ""
-    return str(value.as_buffer()[:_START_BYTES].to_pybytes().decode(errors="ignore"))
+    return str(memoryview(value.as_buffer())[:_START_BYTES], "utf-8", "ignore")
 
 
 def sample_rows(table: pa.Table, texts: pa.Array | None) -> list[Row]:
@@ -60,5 +60,6 @@ def sample_rows(table: pa.Table, texts: pa.Array | None) -> list[Row]:
             if isinstance(value, str) and name in ("file", "url", "detail"):
                 sample[name] = preview(value)
         if texts is not None:
-            sample["text"] = preview(_start_of(texts[row]))
+            is_utf8 = "encoding" not in table.column_names or table["encoding"][row].as_py() == "utf-8"
+            sample["text"] = preview(_start_of(texts[row], is_utf8))
     return list(samples)
