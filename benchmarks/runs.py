@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,15 +34,16 @@ def measure(command: Sequence[object]) -> Cost:
         list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         root = psutil.Process(process.pid)
-        while True:
+        family = [root]
+        for look in count():
             try:
                 stdout, stderr = process.communicate(timeout=0.2)
                 break
             except subprocess.TimeoutExpired:
                 with suppress(psutil.NoSuchProcess):
-                    peak = max(
-                        peak, sum(own.memory_info().rss for own in (root, *root.children(recursive=True)))
-                    )
+                    # Listing them reads every process of the machine, which would take time from the workers.
+                    family = family if look % 10 else [root, *root.children(recursive=True)]
+                    peak = max(peak, sum(own.memory_info().rss for own in family))
     if process.returncode:
         raise SystemExit(f"{command} failed:\n{stderr[-3000:]}")
     after = os.times()

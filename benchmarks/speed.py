@@ -8,6 +8,7 @@ PEER_PYTHON is the interpreter of an environment made from SHARED/tools/peer-req
 import argparse
 import gzip
 import json
+import os
 import random
 import shutil
 import sys
@@ -142,12 +143,14 @@ class Bench:
         self.compare("corpus HTML", project, prep(project, "run"), [peer])
 
     def workers(self) -> None:
-        project, seconds = make_load(self.shared, self.folder / "workers", self.megabytes), []
+        project, costs = make_load(self.shared, self.folder / "workers", self.megabytes), []
         for count in (1, 2):
-            seconds.append(prep(project, "run", "--workers", count).wall)
+            os.sync()  # or the kernel would write the last step's files during this one
+            costs.append(prep(project, "run", "--workers", count))
             for made in (".prep", "out"):
                 shutil.rmtree(project / made)
-        print(f"One worker {seconds[0]:.1f} s, two {seconds[1]:.1f} s: {seconds[0] / seconds[1]:.2f}×\n")
+        one, two = (f"{own.wall:.1f} s ({own.cpu:.1f} of CPU)" for own in costs)
+        print(f"One worker {one}, two {two}: {costs[0].wall / costs[1].wall:.2f}×\n")
         shutil.rmtree(project)
 
     def daily(self) -> None:
