@@ -66,7 +66,7 @@ def _print_story(story: Story) -> None:
     heading("Origin")
     for name, value in (story.origin | {"bytes": size(story.origin["bytes"])}).items():
         if value:
-            value = place_in(story.origin["file"], value) if name == "position" else value
+            value = place_in(story.origin["file"], int(value)) if name == "position" else value
             say(f"  {'size' if name == 'bytes' else name:<10} {value}")
     if story.steps:
         heading("Stages")

@@ -38,7 +38,7 @@ def exchange(
 ) -> list[list[Run]]:
     """Call `produce` once for each set of arguments, and return the runs of each value of its `bucket` column.
 
-    A bucket's rows keep the order of the calls, and their order within each.
+    It returns a table, or yields several. A bucket's rows keep the order of the calls, and their order within each.
     """
     width = FAN_OUT ** max(0, math.ceil(math.log(buckets, FAN_OUT) - 1e-9) - 1)
     tasks = [(scratch, width, produce, own) for own in arguments]
