@@ -16,7 +16,7 @@ from prep_assets.pipeline.progress import Progress
 from prep_assets.pipeline.shards import ShardFiles, run_unless_done
 from prep_assets.store.layout import Store
 from prep_assets.store.manifests import Manifest, Product, Recipe, ShardReport, fingerprint
-from prep_assets.store.tallies import add_up
+from prep_assets.store.tallies import merge_tallies
 
 
 def index_file(partition_key: str, shard: str) -> str:
@@ -42,7 +42,7 @@ def shard_files(
 def product_of(reports: Sequence[ShardReport]) -> Product:
     shards = [report.shard for report in reports]
     digest = fingerprint([(shard.name, shard.is_code, shard.digest) for shard in shards])
-    return Product(digest=digest, tally=add_up([report.tally for report in reports]), shards=shards)
+    return Product(digest=digest, tally=merge_tallies([report.tally for report in reports]), shards=shards)
 
 
 @dataclass(frozen=True)

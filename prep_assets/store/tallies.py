@@ -35,19 +35,26 @@ def _join(spreads: Sequence[Spread]) -> Spread:
 
 
 def add_up(tallies: Sequence[Tally]) -> Tally:
+    """Their counts alone."""
     dropped: Counter[str] = Counter()
     counts: Counter[str] = Counter()
-    spreads: dict[str, list[Spread]] = {}
     for tally in tallies:
         dropped.update(tally.dropped)
         counts.update(tally.counts)
-        for name, spread in tally.spreads.items():
-            spreads.setdefault(name, []).append(spread)
     return Tally(
         rows_in=sum(tally.rows_in for tally in tallies),
         rows_out=sum(tally.rows_out for tally in tallies),
         dropped=dict(sorted(dropped.items(), key=lambda item: (-item[1], item[0]))),
         counts=dict(sorted(counts.items())),
-        spreads={name: _join(parts) for name, parts in spreads.items()},
-        samples=[sample for tally in tallies for sample in tally.samples][:_MOST_SAMPLES],
     )
+
+
+def merge_tallies(tallies: Sequence[Tally]) -> Tally:
+    """With their spreads and samples too."""
+    spreads: dict[str, list[Spread]] = {}
+    for name, spread in (entry for tally in tallies for entry in tally.spreads.items()):
+        spreads.setdefault(name, []).append(spread)
+    total = add_up(tallies)
+    total.spreads = {name: _join(parts) for name, parts in spreads.items()}
+    total.samples = [sample for tally in tallies for sample in tally.samples][:_MOST_SAMPLES]
+    return total

@@ -39,7 +39,7 @@ from prep_assets.store.tables import (
     write_arrays,
     write_table,
 )
-from prep_assets.store.tallies import add_up, spread_of
+from prep_assets.store.tallies import merge_tallies, spread_of
 from prep_assets.text.compiled import I64
 from prep_assets.text.hashing import rehash
 from prep_assets.text.ragged import bounds_of, from_binary, read_only
@@ -111,7 +111,7 @@ def build(job: Job) -> Product:
         near_copy_slice(key): fingerprint([listed.near_copies for listed in own])
         for key, own in by_partition.items()
     }
-    tally = add_up([listed.tally for listed in lists])
+    tally = merge_tallies([listed.tally for listed in lists])
     return Product(digest=fingerprint(slices, tally.counts), tally=tally, slices=slices)
 
 
