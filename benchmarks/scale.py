@@ -67,9 +67,9 @@ def main() -> None:
             for number in range(count):
                 write_rows(project / "text" / f"{number:05}" / "part.jsonl", islice(texts, 50))
             run(f"{count:,} partitions")
-            print(
-                f"Status: {prep(project, 'status').wall:.1f} s; with nothing to do: {prep(project, 'run').wall:.1f} s"
-            )
+            for command in ("status", "run"):
+                seconds = (f"{prep(project, command).wall:.1f}" for _ in range(3))
+                print(f"`{command}` with nothing to do: {', '.join(seconds)} s")
             write_rows(project / "text" / "new" / "part.jsonl", islice(texts, 50))
             before, export = prep(project, "run", "--until", "packed_tokens").wall, prep(project, "run").wall
             print(f"One more batch: {before:.1f} s, and {export:.1f} s for the training set\n")

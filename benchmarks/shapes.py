@@ -148,7 +148,8 @@ def main() -> None:
         "Kept",
         "Most ms per MB",
     ]
-    print_table(header, rows)
+    if rows:
+        print_table(header, rows)
 
 
 if __name__ == "__main__":
