@@ -1,6 +1,6 @@
 """Signatures and tokenizing beside the libraries made for each: `python -m benchmarks.libraries SHARED`.
 
-Figures are MB of text for each CPU second on one core, the best of three runs, taking turns.
+Figures are MB of text for each CPU second on one core, the best of three runs.
 """
 
 import os
