@@ -86,10 +86,10 @@ def test_runs_from_different_folders_hold_a_store_in_turn(bucket, tmp_path, monk
     patient = type(bucket.fs)(use_listings_cache=False, skip_instance_cache=True)
     patient.connect()
     monkeypatch.setattr(s3(), "filesystem", lambda: patient)
-    order, said = [], []
+    order = []
 
     def hold(name):
-        with lease_for(bucket, tmp_path / name, said):
+        with lease_for(bucket, tmp_path / name, []):
             order.append(name)
             time.sleep(0.5)
             order.append(name)
@@ -97,7 +97,7 @@ def test_runs_from_different_folders_hold_a_store_in_turn(bucket, tmp_path, monk
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(hold, "abcd"))
     assert order[::2] == order[1::2] and sorted(order[::2]) == list("abcd")
-    assert "A run elsewhere is using s3://" in said[0] and not (bucket.root / "lease").is_file()
+    assert not (bucket.root / "lease").is_file()
 
 
 def holding(bucket, folder, then):
@@ -119,7 +119,7 @@ def test_a_killed_runs_lease_serves_its_own_folder_at_once_and_runs_out_for_othe
         holding(bucket, tmp_path / "a", "os._exit(0)")
         assert (bucket.root / "lease").is_file()
         with lease_for(bucket, tmp_path / folder, said := []):
-            assert len(said) == waits
+            assert [own.startswith("A run elsewhere is using s3://") for own in said] == [True] * waits
 
 
 @pytest.mark.parametrize("loss", ["path.write_bytes(b'taken')", "path.unlink()"])
